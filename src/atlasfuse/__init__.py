@@ -1,0 +1,1 @@
+"""Multi-atlas segmentation of CT and MR on a CPU."""

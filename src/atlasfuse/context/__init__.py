@@ -1,0 +1,1 @@
+"""Stage 3: Xu's tissue models, and the prior that they give for each organ."""

@@ -1,0 +1,1 @@
+"""The data types and array helpers that every stage shares."""

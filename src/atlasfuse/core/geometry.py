@@ -1,0 +1,143 @@
+"""Grids, volumes and boxes.
+
+Arrays are indexed (z, y, x). World points are in mm and in the same order: z grows towards the
+head, y towards the back and x towards the patient's left, which is ITK's LPS reversed. A 2-D image
+is a volume of one slice.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Voxel centres in the world. `affine` is 4×4 and takes (z, y, x, 1) indices to mm."""
+
+    shape: tuple[int, ...]
+    affine: np.ndarray
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
+
+    @property
+    def whole(self) -> Box:
+        return tuple(slice(0, size) for size in self.shape)
+
+    def crop(self, box: Box) -> "Grid":
+        return Grid(box_shape(box), self.affine @ scaling(1, [side.start for side in box]))
+
+    def coarsened(self, factor: int) -> "Grid":
+        """The grid of blocks of `factor`³ voxels; the last block may reach past the edge."""
+        shape = tuple(-(-size // factor) for size in self.shape)
+        return Grid(shape, self.affine @ scaling(factor, (factor - 1) / 2))
+
+    def corners(self) -> np.ndarray:
+        """The eight outer corners of the voxels, in mm."""
+        indices = np.array(list(product(*[(-0.5, size - 0.5) for size in self.shape])))
+        return apply_affine(self.affine, indices)
+
+    def box_around(self, points: np.ndarray) -> Box:
+        """The voxels within the bounds of (n, 3) world points; empty if those miss the grid."""
+        indices = apply_affine(np.linalg.inv(self.affine), points)
+        start = np.clip(np.ceil(indices.min(axis=0) - 1e-4), 0, self.shape)
+        stop = np.clip(np.floor(indices.max(axis=0) + 1e-4) + 1, start, self.shape)
+        return tuple(slice(int(low), int(high)) for low, high in zip(start, stop, strict=True))
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether both have the same voxels, to a hundredth of a voxel."""
+        tolerance = 0.01 * self.spacing.min()
+        return self.shape == other.shape and np.allclose(
+            self.corners(), other.corners(), rtol=0, atol=tolerance
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """Values on a grid. `data` is (z, y, x), with any channels last."""
+
+    data: np.ndarray
+    affine: np.ndarray
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.data.shape[:3], self.affine)
+
+    def crop(self, box: Box) -> "Volume":
+        return Volume(np.ascontiguousarray(self.data[box]), self.grid.crop(box).affine)
+
+
+def scaling(
+    scale: float | Sequence[float] | np.ndarray, shift: float | Sequence[float] | np.ndarray = 0
+) -> np.ndarray:
+    """The 4×4 affine of `scale * point + shift`."""
+    affine = np.diag([*np.broadcast_to(scale, 3), 1.0])
+    affine[:3, 3] = shift
+    return affine
+
+
+def apply_affine(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ affine[:3, :3].T + affine[:3, 3]
+
+
+def reverse_axes(affine: np.ndarray) -> np.ndarray:
+    """Convert an affine between our (z, y, x) order and ITK's (x, y, z), in either direction."""
+    order = [2, 1, 0, 3]
+    return affine[np.ix_(order, order)]
+
+
+def box_shape(box: Box) -> tuple[int, ...]:
+    return tuple(side.stop - side.start for side in box)
+
+
+def bounding_box(mask: np.ndarray) -> Box | None:
+    """The smallest box around the non-zero voxels, or None if there are none."""
+    slices = np.flatnonzero(mask.any(axis=(1, 2)))
+    if not slices.size:
+        return None
+    outline = mask[slices[0] : slices[-1] + 1].any(axis=0)
+    hits = (slices, np.flatnonzero(outline.any(axis=1)), np.flatnonzero(outline.any(axis=0)))
+    return tuple(slice(int(hit[0]), int(hit[-1]) + 1) for hit in hits)
+
+
+def grow(box: Box, margin: int, shape: Sequence[int]) -> Box:
+    return tuple(
+        slice(max(side.start - margin, 0), min(side.stop + margin, size))
+        for side, size in zip(box, shape, strict=True)
+    )
+
+
+def union(boxes: Iterable[Box]) -> Box:
+    return tuple(
+        slice(min(side.start for side in sides), max(side.stop for side in sides))
+        for sides in zip(*boxes, strict=True)
+    )
+
+
+def overlap(first: Box, second: Box) -> Box:
+    """The shared voxels; an empty box if there are none."""
+    return tuple(
+        slice(max(a.start, b.start), max(a.start, b.start, min(a.stop, b.stop)))
+        for a, b in zip(first, second, strict=True)
+    )
+
+
+def relative_to(box: Box, outer: Box) -> Box:
+    """`box` as indices into an array that was cut out with `outer`."""
+    return tuple(
+        slice(side.start - origin.start, side.stop - origin.start)
+        for side, origin in zip(box, outer, strict=True)
+    )
+
+
+def placed_in(box: Box, outer: Box) -> Box:
+    """The inverse of `relative_to`."""
+    return tuple(
+        slice(side.start + origin.start, side.stop + origin.start)
+        for side, origin in zip(box, outer, strict=True)
+    )

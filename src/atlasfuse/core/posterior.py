@@ -1,0 +1,74 @@
+"""Each organ's probability, and the label map that follows from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from atlasfuse.core.geometry import (
+    Box,
+    Grid,
+    Volume,
+    bounding_box,
+    box_shape,
+    grow,
+    overlap,
+    placed_in,
+    relative_to,
+)
+from atlasfuse.core.resample import interpolate
+
+
+@dataclass(frozen=True, eq=False)
+class OrganMap:
+    """float32 values inside a box of a grid; zero everywhere else."""
+
+    box: Box
+    values: np.ndarray
+
+    def within(self, box: Box) -> np.ndarray:
+        """The values in any other box of the same grid."""
+        values = np.zeros(box_shape(box), np.float32)
+        shared = overlap(self.box, box)
+        if all(box_shape(shared)):
+            values[relative_to(shared, box)] = self.values[relative_to(shared, self.box)]
+        return values
+
+    def trimmed(self) -> "OrganMap":
+        box = bounding_box(self.values > 0) or (slice(0, 0),) * 3
+        return OrganMap(placed_in(box, self.box), self.values[box].copy())
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Probabilities by organ number: 1 for the preset's first organ. Absent organs may be missing.
+
+    If `joint`, the background has what the organs leave over. Otherwise each organ was weighed
+    against everything else and needs more than a half. Either way the highest organ wins.
+    """
+
+    grid: Grid
+    organs: dict[int, OrganMap]
+    joint: bool
+
+    def labels(self, grid: Grid | None = None) -> np.ndarray:
+        """Organ numbers as uint8, on the posterior's grid or, by interpolation, on another."""
+        background = np.full(self.grid.shape, 1 if self.joint else 0.5, np.float32)
+        if self.joint:
+            for organ in self.organs.values():
+                background[organ.box] -= organ.values
+            np.maximum(background, 0, out=background)
+        shape = (grid or self.grid).shape
+        labels, best_lead = np.zeros(shape, np.uint8), np.zeros(shape, np.float32)
+        for number, organ in sorted(self.organs.items()):
+            leading = bounding_box(organ.values > background[organ.box])
+            if leading is None:
+                continue
+            box = grow(placed_in(leading, organ.box), 1, self.grid.shape)
+            lead = organ.within(box) - background[box]
+            if grid is not None:
+                near = self.grid.crop(box)
+                box = grid.box_around(near.corners())
+                lead = interpolate(Volume(lead, near.affine), grid.crop(box))
+            np.copyto(labels[box], np.uint8(number), where=lead > best_lead[box])
+            np.maximum(best_lead[box], lead, out=best_lead[box])
+        return labels

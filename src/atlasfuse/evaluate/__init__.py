@@ -1,0 +1,1 @@
+"""Stage 7: measure label maps and gather the cohort's tables."""

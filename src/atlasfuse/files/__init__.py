@@ -1,0 +1,1 @@
+"""Reading and writing: users' images and sheets, and the pipeline's own intermediate files."""

@@ -1,0 +1,1 @@
+"""Stage 5: turn warped atlases into a posterior."""

@@ -1,0 +1,1 @@
+"""Stage 1: bring a scan and its labels to the working grid."""

@@ -1,0 +1,1 @@
+"""Learned steps between fusion and the final label map."""

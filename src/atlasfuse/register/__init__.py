@@ -1,0 +1,1 @@
+"""Stage 2: align an atlas with a target."""

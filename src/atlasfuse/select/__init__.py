@@ -1,0 +1,1 @@
+"""Stage 4: choose the atlases for each organ."""
