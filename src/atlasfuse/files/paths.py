@@ -1,0 +1,110 @@
+"""What a path stands for, told without reading an image."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from atlasfuse.errors import InputError
+
+FORMAT_OF_SUFFIX = {
+    ".nii.gz": "nifti",
+    ".nii": "nifti",
+    ".hdr.gz": "nifti",
+    ".img.gz": "nifti",
+    ".hdr": "nifti",
+    ".img": "nifti",
+    ".seg.nrrd": "itk",
+    ".nrrd": "itk",
+    ".nhdr": "itk",
+    ".mha": "itk",
+    ".mhd": "itk",
+    ".dcm": "dicom",
+}
+"""The module of `formats` that opens each kind of file. Folders and all other files are DICOM."""
+
+_SPLIT_IN_TWO = (".hdr", ".img", ".hdr.gz", ".img.gz", ".nhdr", ".mhd")
+
+
+def image_suffix(path: Path) -> str:
+    """In lower case; empty if it is none that we know."""
+    return next((suffix for suffix in FORMAT_OF_SUFFIX if path.name.lower().endswith(suffix)), "")
+
+
+def format_of(path: Path) -> str:
+    return "dicom" if path.is_dir() else FORMAT_OF_SUFFIX.get(image_suffix(path), "dicom")
+
+
+def scan_name(path: Path) -> str:
+    """The file's or folder's name less its suffixes. Series 3 of `folder#3` is `folder_3`."""
+    path, series = split_series(Path(os.path.abspath(path)))  # noqa: PTH100 (keeps links' names)
+    name = path.name[: len(path.name) - len(image_suffix(path))]
+    return f"{name}_{series}" if series else name
+
+
+def split_series(path: Path) -> tuple[Path, str | None]:
+    """`folder#3` as the folder and the DICOM series chosen in it."""
+    chosen = re.fullmatch(r"(.*)#([\d.]+)", path.name)
+    if chosen and not path.exists():
+        return path.parent / chosen[1], chosen[2]
+    return path, None
+
+
+def files_under(folder: Path) -> list[Path]:
+    """All files at any depth, sorted, without the hidden ones that file managers leave."""
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
+def source_files(path: Path) -> list[Path]:
+    """The existing files whose bytes decide what is read from `path`."""
+    path, _ = split_series(path)
+    if path.is_dir():
+        return files_under(path)
+    if not path.exists():
+        return []
+    if image_suffix(path) in _SPLIT_IN_TWO:
+        return sorted({path, *(path.parent / name for name in _companions(path))})
+    return [path]
+
+
+def _companions(path: Path) -> list[str]:
+    stem = scan_name(path)
+    names = [stem + suffix for suffix in (".hdr", ".img", ".hdr.gz", ".img.gz", ".mat")]
+    if image_suffix(path) in (".nhdr", ".mhd"):
+        named = re.findall(rb"(?im)^(?:ElementDataFile\s*=|data ?file:)(.*)$", path.read_bytes())
+        names = [os.fsdecode(name.strip()) for name in named]
+    return [name for name in names if (path.parent / name).is_file()]
+
+
+def require_content(path: Path) -> None:
+    with reading(path):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        if path.is_file() and not path.stat().st_size:
+            raise InputError(f"{path} is empty.")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a library raises on a bad file into a message that names the file.
+
+    The library's own words are left out, since they may quote a patient's name from the header.
+    """
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(
+                f"{error.filename or path} cannot be read: {error.strerror}."
+            ) from None
+        raise InputError(
+            f"{path} cannot be read: it is cut off, damaged or not the kind of file that its name "
+            "says."
+        ) from None
