@@ -36,6 +36,11 @@ def format_of(path: Path) -> str:
     return "dicom" if path.is_dir() else FORMAT_OF_SUFFIX.get(image_suffix(path), "dicom")
 
 
+def is_second_half(path: Path) -> bool:
+    """Whether this is the `.img` of a pair, which is read by way of its `.hdr`."""
+    return image_suffix(path).startswith(".img")
+
+
 def scan_name(path: Path) -> str:
     """The file's or folder's name less its suffixes. Series 3 of `folder#3` is `folder_3`."""
     path, series = split_series(Path(os.path.abspath(path)))  # noqa: PTH100 (keeps links' names)

@@ -28,6 +28,7 @@ class ImageFile:
     # DICOM only: the slices as they were acquired, which need not lie on `grid`.
     slices: Slices | None = None
     modality: str | None = None
+    frame_of_reference: str | None = None
 
     def __post_init__(self) -> None:
         check_size(self.path, self.grid.shape[::-1])
