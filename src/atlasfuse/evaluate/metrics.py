@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from atlasfuse.core.boxes import label_boxes
-from atlasfuse.core.geometry import Grid, Volume, union
-from atlasfuse.evaluate.surfaces import nearest_distances, surface_voxels
+from atlasfuse.core.geometry import Grid, Volume, bounding_box, union
+from atlasfuse.evaluate.surfaces import nearest_distances, surface_of
 
 METRICS = ("dsc", "msd", "hd", "hd95", "over", "under", "surface_dice")
 _ABSENT = dict.fromkeys(METRICS, nan)
@@ -31,7 +31,10 @@ def score_organs(
     `manual`, or all slices if none does.
     """
     _require_same_shape(automatic, manual)
-    found, truth = automatic.data, manual.data
+    # Most of a scan is background, which NumPy skips faster than `label_boxes` does.
+    extents = [bounding_box(each.data) for each in (automatic, manual)]
+    labelled = union(filter(None, extents)) or manual.grid.whole
+    found, truth = automatic.data[labelled], manual.data[labelled]
     true_boxes = label_boxes(truth)
     if limits := [true_boxes[number] for number in within if number in true_boxes]:
         slab = union(limits)[0]
@@ -94,7 +97,7 @@ def _score_surfaces(
 ) -> dict[str, Any]:
     # The surface of a 2-D image's organ is its outline, not its two faces.
     axes = [axis for axis in (0, 1) if grid.shape[axis] > 1] + [2]
-    first, second = surface_voxels(found, axes), surface_voxels(truth, axes)
+    first, second = surface_of(found, axes), surface_of(truth, axes)
     directed = [
         nearest_distances(first, second, grid.spacing),
         nearest_distances(second, first, grid.spacing),

@@ -4,103 +4,102 @@ import numpy as np
 
 from atlasfuse.core.jit import inlined, kernel
 
+# More steps than any axis has, and small enough to be counted up from in 16 bits.
+_NO_TARGET = 2**15
 
-def surface_voxels(mask: np.ndarray, axes: list[int]) -> np.ndarray:
-    """(n, 3) indices, in C order, of the voxels that lack a face neighbour along one of `axes`."""
+
+def surface_of(mask: np.ndarray, axes: list[int]) -> np.ndarray:
+    """The voxels of `mask` that lack a face neighbour along one of `axes`."""
     inner = mask.copy()
+    flat, flat_inner = mask.ravel(), inner.ravel()
     for axis in axes:
-        planes, inner_planes = np.moveaxis(mask, axis, 0), np.moveaxis(inner, axis, 0)
-        inner_planes[1:] &= planes[:-1]
-        inner_planes[:-1] &= planes[1:]
-        inner_planes[0] = inner_planes[-1] = False
-    return np.column_stack(np.unravel_index(np.flatnonzero(mask ^ inner), mask.shape))
+        # Flat shifts are quicker. What wraps around lands on the faces, which are cleared anyway.
+        stride = inner.strides[axis]
+        flat_inner[stride:] &= flat[:-stride]
+        flat_inner[:-stride] &= flat[stride:]
+        inner.swapaxes(0, axis)[[0, -1]] = False
+    return np.logical_xor(mask, inner, out=inner)
 
 
 def nearest_distances(queries: np.ndarray, targets: np.ndarray, spacing: np.ndarray) -> np.ndarray:
-    """For each query, the distance in mm to the nearest target.
+    """For each voxel of `queries`, in C order, the distance in mm to the nearest of `targets`.
 
-    Both are (n, 3) voxel indices; `targets` is in C order and not empty. This is a separable
-    distance transform that visits only the rows that hold targets and is read only at the queries.
+    Both are boolean and of one shape, and `targets` is not empty. Of a separable distance
+    transform, only the pass along y covers every voxel; x and z are searched around the queries.
     """
-    order = np.lexsort((queries[:, 1].astype(np.uint16), queries[:, 2].astype(np.uint16)))
-    sorted_queries = queries[order]
-    row_starts = _run_starts(targets[:, 0] << 32 | targets[:, 1])
-    squared = np.full(len(queries), np.inf)
-    _sweep_planes(
-        np.ascontiguousarray((sorted_queries * spacing).T),
-        _run_starts(sorted_queries[:, 2]),
-        np.ascontiguousarray((targets * spacing).T),
-        row_starts,
-        _run_starts(targets[row_starts[:-1], 0]),
-        squared,
-    )
-    distances = np.empty(len(queries))
-    distances[order] = np.sqrt(squared)
+    steps = np.empty(targets.shape, np.uint16)
+    _count_steps_along_y(targets, steps)
+    points = np.flatnonzero(queries)
+    distances = np.empty(len(points))
+    width = targets.shape[2]
+    x_squares = ((np.arange(-width, width + 1) * spacing[2]) ** 2).astype(np.float32)
+    _search_z_and_x(steps, points, np.asarray(spacing, float), x_squares, distances)
     return distances
 
 
-def _run_starts(keys: np.ndarray) -> np.ndarray:
-    """Where each run of equal keys starts, and then where the last one ends."""
-    return np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+@kernel
+def _count_steps_along_y(targets: np.ndarray, steps: np.ndarray) -> None:
+    for z in range(len(steps)):
+        before = np.full(steps.shape[2], _NO_TARGET, np.uint16)
+        for y in range(steps.shape[1]):
+            for x in range(len(before)):
+                before[x] = steps[z, y, x] = 0 if targets[z, y, x] else before[x] + 1
+        for y in range(steps.shape[1] - 2, -1, -1):
+            row, after = steps[z, y], steps[z, y + 1]
+            for x in range(len(row)):
+                row[x] = min(row[x], np.uint16(after[x] + 1))
 
 
 @kernel
-def _sweep_planes(
-    queries: np.ndarray,
-    plane_starts: np.ndarray,
-    targets: np.ndarray,
-    row_starts: np.ndarray,
-    slice_starts: np.ndarray,
-    squared: np.ndarray,
+def _search_z_and_x(
+    steps: np.ndarray,
+    points: np.ndarray,
+    spacing: np.ndarray,
+    x_squares: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
-    """Go through the queries' planes of constant x. Points are (3, n), in mm.
-
-    In such a plane, the squared distance to a row of targets is a parabola in y. The lower
-    envelope of a slice's parabolas gives the distance to that slice.
-    """
-    nearest = row_starts[:-1].copy()
-    envelope = np.empty((3, len(row_starts)))
-    vertices, heights, starts = envelope[0], envelope[1], envelope[2]
-    for plane in range(len(plane_starts) - 1):
-        first, last = plane_starts[plane], plane_starts[plane + 1]
-        x, query_z, query_y = queries[2, first], queries[0, first:last], queries[1, first:last]
-        best = squared[first:last]
-        for slice_ in range(len(slice_starts) - 1):
-            count = 0
-            for row in range(slice_starts[slice_], slice_starts[slice_ + 1]):
-                # x only grows, so each row's nearest target only moves forward.
-                at = nearest[row]
-                while at + 1 < row_starts[row + 1] and targets[2, at + 1] - x < x - targets[2, at]:
-                    at += 1
-                nearest[row] = at
-                height = (targets[2, at] - x) ** 2
-                count = _add_parabola(vertices, heights, starts, count, targets[1, at], height)
-            starts[count] = np.inf
-            z, lowest = targets[0, row_starts[slice_starts[slice_]]], 0
-            for query in range(len(best)):
-                y = query_y[query]
-                while starts[lowest + 1] < y:
-                    lowest += 1
-                in_slice = heights[lowest] + (y - vertices[lowest]) ** 2
-                best[query] = min(best[query], in_slice + (query_z[query] - z) ** 2)
+    depth, height, width = steps.shape
+    y_spacing = np.float32(spacing[1])
+    for index, point in enumerate(points):
+        line, x = divmod(point, width)
+        z, y = divmod(line, height)
+        best = np.inf
+        # The last query's nearest target is at most this far, if both are in one row.
+        limit = np.inf
+        if index and point - points[index - 1] <= x:
+            limit = (distances[index - 1] + (point - points[index - 1] + 0.5) * spacing[2]) ** 2
+        for offset in range(depth):
+            z_square = (offset * spacing[0]) ** 2
+            left = min(best, limit) - z_square
+            if left <= 0:
+                break
+            reach = int(min(np.sqrt(left) / spacing[2], width))
+            start, stop = max(x - reach, 0), min(x + reach + 1, width)
+            for other in range(z - offset, z + offset + 1, max(2 * offset, 1)):
+                if 0 <= other < depth:
+                    in_slice = _least_square(
+                        steps, other, y, start, stop, y_spacing, x_squares, width - x
+                    )
+                    best = min(best, z_square + in_slice)
+        distances[index] = np.sqrt(best)
 
 
 @inlined
-def _add_parabola(
-    vertices: np.ndarray,
-    heights: np.ndarray,
-    starts: np.ndarray,
-    count: int,
-    vertex: float,
-    height: float,
-) -> int:
-    """Add one to the right of an envelope of `count`, drop those it hides, return the new count."""
-    start = -np.inf
-    while count:
-        before = vertices[count - 1]
-        start = 0.5 * ((height - heights[count - 1]) / (vertex - before) + vertex + before)
-        if start > starts[count - 1]:
-            break
-        count -= 1
-    vertices[count], heights[count], starts[count] = vertex, height, start
-    return count + 1
+def _least_square(
+    steps: np.ndarray,
+    z: int,
+    y: int,
+    start: int,
+    stop: int,
+    y_spacing: np.float32,
+    x_squares: np.ndarray,
+    shift: int,
+) -> float:
+    """The least squared distance within slice `z`, through the columns from `start` to `stop`."""
+    # Positive floats sort like their bits, and only a minimum of integers vectorizes.
+    least = np.float32(np.inf).view(np.int32)
+    for x in range(np.uint64(start), np.uint64(stop)):
+        along_y = np.float32(steps[z, y, x]) * y_spacing
+        square = np.float32(along_y * along_y + x_squares[x + np.uint64(shift)])
+        least = min(least, square.view(np.int32))
+    return float(np.int32(least).view(np.float32))

@@ -18,7 +18,7 @@ class Scanner:
     field_jitter: Sequence[float]  # how far each face of the field may move
     origin_jitter: float
     background: float
-    noise: Sequence[float]  # the range of its sd over subjects
+    noise: tuple[float, float]  # the range of its sd over subjects
     gain: float = 0  # sd of the log of a factor on all intensities
     bias: float = 0  # the same, varying smoothly over the scan
     magnitude: bool = False  # whether intensities are never negative, as in MR
