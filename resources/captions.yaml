@@ -1,0 +1,76 @@
+# The title and the note of each table and figure, by its file's name less the suffix.
+# The report shows files that are not listed here under their names.
+summary:
+  title: Summary per method
+  note: >-
+    Means over organs of each organ's mean over subjects. Distances are in mm. A missed organ has
+    Dice 0 and no distances, so read the distances together with the count of missed organs.
+table1_dsc:
+  title: Dice per organ
+  note: >-
+    Mean ± sd, as in Table 1 of Xu et al. Stars mark a best method that beats the second best in a
+    one-tailed paired t-test: * p < 0.05, ** p < 0.01.
+table2_msd:
+  title: Mean surface distance per organ
+  note: >-
+    Mean ± sd in mm, as in Table 2 of Xu et al. Stars mark a best method that beats the second best
+    in a one-tailed paired t-test: * p < 0.05, ** p < 0.01. Missed organs are counted and left out;
+    N/A means that more than five in six were missed.
+table3_proposed:
+  title: The proposed method per organ
+  note: >-
+    Median [min, max] of Dice and mean ± sd of the others, as in Table 3 of Xu et al. Distances are
+    in mm; N/A means that more than five in six were missed.
+best_method_tests:
+  title: The best method against the second best
+  note: The one-tailed paired t-tests behind the stars, not corrected for multiple comparisons.
+missed_organs:
+  title: Missed organs
+  note: Of the subjects whose manual labels hold the organ, how many have none of it in the result.
+improvement:
+  title: Median improvement
+  note: The median over organs of the relative change in mean Dice, on the subjects that both have.
+graph_cut:
+  title: The graph cut's effect
+  note: >-
+    With the cut minus without it, on the organs that it changed. Distances are in mm. Two-tailed
+    paired t-tests; the last row of a method pairs each subject's mean over those organs.
+over_under:
+  title: Over- against under-segmentation
+  note: >-
+    Over is the share of the result outside the truth; under is the share of the truth outside the
+    result. Two-tailed paired tests, without missed organs; the last row of a method pairs each
+    subject's mean over organs.
+sensitivity:
+  title: Sensitivity to parameters
+  note: >-
+    Each variant against the proposed method, over all pairs of subject and organ, with one-tailed
+    Wilcoxon signed-rank tests that the variant is better, and that it is worse.
+costs:
+  title: Time and memory per method
+  note: >-
+    Seconds per subject, and the largest job's memory. Registration is shared by all methods: it
+    has a row of its own, and is added in the last column.
+costs_by_stage:
+  title: Time and memory per stage
+  note: Seconds per subject, and the largest job's memory.
+dsc_by_organ:
+  title: Dice per organ
+  note: >-
+    As in Figure 5 of Xu et al. Boxes span the quartiles and mark the median; whiskers reach the
+    last value within 1.5 times the box.
+msd_by_organ:
+  title: Mean surface distance per organ
+  note: Missed organs have no distance and are counted beside their box.
+over_under_by_organ:
+  title: Over- against under-segmentation
+  note: Missed organs are left out of both boxes.
+sensitivity_by_parameter:
+  title: Sensitivity to parameters
+  note: As in Figure 9 of Xu et al. Dice of all subjects and organs; the default is shaded.
+metrics:
+  title: Every score
+  note: Distances are in mm. NA is an organ that the manual labels lack, or a missed organ's distance.
+volumes:
+  title: Every volume
+  note: Confidence, where a method gives it, estimates the organ's Dice.
