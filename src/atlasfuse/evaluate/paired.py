@@ -26,9 +26,8 @@ def wilcoxon_test(differences: pd.Series, tail: Tail = "two-sided") -> float:
     values = values[values != 0]
     if not values.size:
         return nan
-    # SciPy's own choice for a few values with ties is a permutation test, which takes seconds.
-    is_exact = len(np.unique(np.abs(values))) == len(values) <= 50
-    method = "exact" if is_exact else "asymptotic"
+    # SciPy's own choice for a few values with ties is a permutation test, which is slow.
+    method = "exact" if len(values) <= 50 else "auto"
     return float(stats.wilcoxon(values, alternative=tail, method=method).pvalue)
 
 

@@ -54,7 +54,7 @@ def draw_overlay(
             pixels[_outline(_shown_labels(manual[cut], axis, size), width=1)] = 255
         corner = axis * PANEL_WIDTH + (PANEL_WIDTH - size[0]) // 2, (PANEL_HEIGHT - size[1]) // 2
         picture.paste(Image.fromarray(pixels), corner)
-        _mark_sides(picture, axis)
+        _frame_panel(picture, axis)
     with atomically(path) as partial:
         picture.save(partial, quality=45, method=2)
 
@@ -113,8 +113,10 @@ def _outline(labels: np.ndarray, width: int) -> np.ndarray:
     return (labels > 0) & np.any([padded[side] != labels for side in sides], axis=0)
 
 
-def _mark_sides(picture: Image.Image, axis: int) -> None:
+def _frame_panel(picture: Image.Image, axis: int) -> None:
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
+    if axis:
+        draw.line((axis * PANEL_WIDTH, 0, axis * PANEL_WIDTH, PANEL_HEIGHT), "#666")
     places = ((12, PANEL_HEIGHT / 2), (PANEL_WIDTH - 12, PANEL_HEIGHT / 2), (PANEL_WIDTH / 2, 11))
     for letter, (x, y) in zip(_SIDES[axis], places, strict=True):
         place = axis * PANEL_WIDTH + x, y

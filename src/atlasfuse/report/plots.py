@@ -116,7 +116,7 @@ def _plot_sensitivity(metrics: pd.DataFrame, proposed: str | None) -> Figure | N
 def _make_panels(
     row_names: Mapping[str, Sequence[str]], label: str, row_inches: float
 ) -> tuple[Figure, list[Axes]]:
-    """A panel per title, with named rows. Laid out by hand: matplotlib's way triples the time."""
+    """A panel per title, with named rows. Laid out by hand, to spare measuring every label."""
     first, columns = next(iter(row_names.values())), min(len(row_names), _PANEL_COLUMNS)
     lines = -(-len(row_names) // columns)
     are_alike = all(names == first for names in row_names.values())
