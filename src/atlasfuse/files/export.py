@@ -42,7 +42,7 @@ def export_labels(kind: str, path: Path, numbers: Volume, organs: Organs, like: 
 def write_colour_tables(itksnap_path: Path, slicer_path: Path, organs: Organs) -> None:
     """ITK-SNAP's label descriptions and Slicer's colour table, for the values that we write."""
     itksnap = ["# value red green blue opacity visible mesh name", '0 0 0 0 0 0 0 "Clear Label"']
-    slicer = ["# value name red green blue opacity", "0 background 0 0 0 0"]
+    slicer = ["# Color table file of atlasfuse", "0 background 0 0 0 0"]
     for (name, values), colour in zip(organs.items(), organ_colours(len(organs)), strict=True):
         rgb, unquoted = " ".join(map(str, colour)), name.replace('"', "'")
         itksnap.append(f'{values[0]} {rgb} 1 1 1 "{unquoted}"')

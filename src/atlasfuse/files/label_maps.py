@@ -86,7 +86,7 @@ def _nearly_equal(first: Grid, second: Grid) -> bool:
 
 def _inside(points: np.ndarray, grid: Grid) -> np.ndarray:
     indices = apply_affine(np.linalg.inv(grid.affine), points)
-    return ((indices >= -1) & (indices <= grid.shape)).all(axis=1)
+    return np.logical_and.reduce((indices >= -1) & (indices <= grid.shape), axis=1)
 
 
 def _misfit(file: ImageFile, scan: ImageFile, reason: str) -> InputError:

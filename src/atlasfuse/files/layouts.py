@@ -59,7 +59,8 @@ def find_subjects(folder: Path) -> list[Row]:
 def _images_and_labels(folder: Path) -> tuple[list[Path], list[Path]]:
     from atlasfuse.files.formats.dicom_headers import read_header
 
-    images, labels = [], []
+    images: list[Path] = []
+    labels: list[Path] = []
     for path in files_under(folder):
         if format_of(path) != "dicom":
             if not is_second_half(path):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import os
 import re
 import unicodedata
@@ -39,6 +40,8 @@ _ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(
 )
 # File systems allow 255 bytes, of which suffixes and the marks of partial files need some.
 _LONGEST_NAME_BYTES = 200
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_NO_BREAK_SPACE = "\xa0"
 
 
 def read_sheet(path: Path) -> list[Row]:
@@ -85,7 +88,7 @@ def check_name(name: str) -> None:
             f"{name!r} cannot name a subject: a name is not empty, '.' or '..', and has no "
             "slashes, braces or control characters."
         )
-    if len(os.fsencode(name)) > _LONGEST_NAME_BYTES:
+    if len(name.encode(errors="replace")) > _LONGEST_NAME_BYTES:
         raise InputError(f"{name!r} cannot name a subject: it is too long for a file name.")
 
 
@@ -98,8 +101,9 @@ def _records(path: Path) -> list[tuple[int, dict[str, str]]]:
     """The line number and the cells by column of each row below the header that is not empty."""
     require_content(path)
     with reading(path):
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        text = str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best())
+        readings = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=math.inf)
+        # Not `best()`, which judges by the look of the text and garbles some valid UTF-8.
+        text = str(min(readings, key=lambda one: _ENCODINGS.index(one.encoding), default=""))
         for delimiter in "\t,;":
             stream = io.StringIO(text, newline=None)
             reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
@@ -148,10 +152,10 @@ def _row(cells: dict[str, str], folder: Path) -> Row:
         return folder / os.path.expanduser(cells[column].replace("\\", "/"))  # noqa: PTH111
 
     return Row(
-        cells["subject"],
+        cells["subject"].replace(_NO_BREAK_SPACE, " "),
         location("image"),
         location("labels") if cells.get("labels") else None,
         answer("atlas"),
         answer("context"),
-        cells.get("patient") or None,
+        cells.get("patient", "").replace(_NO_BREAK_SPACE, " ") or None,
     )

@@ -95,7 +95,7 @@ class Slices:
 
     @cached_property
     def _is_even(self) -> bool:
-        even, step = np.linspace(*self.heights[[0, -1]], len(self.heights), retstep=True)
+        even, step = np.linspace(self.heights[0], self.heights[-1], len(self.heights), retstep=True)
         return len(even) < 3 or np.abs(self.heights - even).max() < _POSITION_TOLERANCE * step
 
     @cached_property
@@ -106,7 +106,7 @@ class Slices:
     @property
     def _grid_positions(self) -> np.ndarray:
         """Each plane of `grid` as a fractional slice number."""
-        heights = np.linspace(*self.heights[[0, -1]], self.grid.shape[0])
+        heights = np.linspace(self.heights[0], self.heights[-1], self.grid.shape[0])
         return np.interp(heights, self.heights, np.arange(len(self.heights)))
 
     def _affine(self, origin: np.ndarray, step: float) -> np.ndarray:

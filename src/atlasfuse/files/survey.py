@@ -77,7 +77,8 @@ def survey(rows: Sequence[Row], preset: Preset, cache: Path | None, threads: int
             results = pool.map(lambda job: {"state": job[0], **asdict(job[1]())}, stale.values())
             entries.update(zip(stale, results, strict=True))
         if cache:
-            with atomically(cache) as partial_file:
+            # Without a cache the next survey is only slower.
+            with suppress(OSError), atomically(cache) as partial_file:
                 partial_file.write_text(json.dumps({str(_FINDINGS_VERSION): entries}))
     return [_surveyed(row, entries) for row in rows]
 

@@ -110,13 +110,17 @@ def _image_frames(place: Path) -> list[Frame]:
     classes = {frame.header.file_meta.get("MediaStorageSOPClassUID") for frame in frames.values()}
     for path, header in others.items():
         if header is None:
-            lost = not path.stat().st_size and (path.parent, _kind_of_name(path)) in neighbours
+            lost = (path.parent, _kind_of_name(path)) in neighbours and _is_only_preamble(path)
         else:
             stored_as = header.file_meta.get("MediaStorageSOPClassUID")
             lost = not len(header) or bool(stored_as and stored_as in classes)
         if lost:
             raise InputError(f"{path} is empty or cut off, so its series lacks a slice.")
     return list(frames.values())
+
+
+def _is_only_preamble(path: Path) -> bool:
+    return path.stat().st_size < 132 and not any(path.read_bytes()[:128])
 
 
 def _kind_of_name(path: Path) -> str:

@@ -26,7 +26,7 @@ _MAY_BE_EMPTY = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),
     *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName", "SliceThickness"),
 )
-_ANATOMICAL_STRUCTURE = Code("123037004", "SCT", "Anatomical Structure")
+_ANATOMICAL_STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")
 _TISSUE = Code("85756007", "SCT", "Tissue")
 _ARTIFICIAL_INTELLIGENCE = Code("123110", "DCM", "Artificial Intelligence")
 # By the standard's convention, an RTSTRUCT refers to its study as one of this retired class.
@@ -223,5 +223,6 @@ def _reference(frame: Frame) -> Dataset:
 
 def _item(**elements: Any) -> Dataset:
     item = Dataset()
-    item.update(elements)
+    for keyword, value in elements.items():
+        setattr(item, keyword, value)
     return item

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pydicom
+from pydicom import uid
 from pydicom.pixels import pixel_array
 
 from atlasfuse.errors import InputError
@@ -62,13 +63,18 @@ class Frame:
 
 def read_header(path: Path) -> pydicom.Dataset | None:
     """All but the pixels; None if the file is not DICOM."""
-    with reading(path):
-        with path.open("rb") as file:
-            start = file.read(132)
+    with reading(path), path.open("rb") as file:
+        start = file.read(132)
         # Older planning systems write no preamble, and begin with an element of group 2 or 8.
         if start[128:] != b"DICM" and start[:2] not in (b"\x02\x00", b"\x08\x00"):
             return None
-        return pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        file.seek(0)
+        header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+        # pydicom stops quietly at the end of a file; a deflated one it always reads to the end.
+        deflated = header.file_meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian
+        if "Rows" in header and not deflated and not file.read(1):
+            raise InputError(f"{path} is cut off: it ends before its pixels.")
+        return header
 
 
 def frames_of(path: Path, header: pydicom.Dataset) -> list[Frame]:
@@ -82,9 +88,20 @@ def stored_pixels(frames: Sequence[Frame]) -> Iterator[np.ndarray]:
     for path, of_file in groupby(frames, lambda frame: frame.path):
         with reading(path):
             dataset = pydicom.dcmread(path, force=True)
-            dataset.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
+            dataset.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian)
             for frame in of_file:
-                yield pixel_array(dataset, index=frame.index)
+                if dataset.BitsAllocated == 1 and not dataset["PixelData"].is_undefined_length:
+                    yield _bit_frame(dataset.PixelData, frame)
+                else:
+                    yield pixel_array(dataset, index=frame.index)
+
+
+def _bit_frame(packed: bytes, frame: Frame) -> np.ndarray:
+    """pydicom 3.0 cannot pick out a frame that starts in the middle of a byte."""
+    size = frame.shape[0] * frame.shape[1]
+    start, skipped = divmod(frame.index * size, 8)
+    part = np.frombuffer(packed[start : start + size // 8 + 2], np.uint8)
+    return np.unpackbits(part, bitorder="little")[skipped : skipped + size].reshape(frame.shape)
 
 
 def without_patient(text: str, header: pydicom.Dataset) -> str:
