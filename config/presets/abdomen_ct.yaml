@@ -26,3 +26,17 @@ aliases:
   left_adrenal: [left_adrenal_gland, adrenal_gland_left, glnd_adrenal_l]
 smooth: [spleen, right_kidney, left_kidney, liver, stomach]
 lung_landmark_within: [liver, spleen, right_kidney, left_kidney]
+typical_ml:
+  spleen: 235
+  right_kidney: 160
+  left_kidney: 160
+  gallbladder: 40
+  esophagus: 15
+  liver: 1660
+  stomach: 300
+  aorta: 100
+  ivc: 80
+  portal_splenic_vein: 30
+  pancreas: 75
+  right_adrenal: 4.5
+  left_adrenal: 4.5

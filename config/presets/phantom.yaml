@@ -10,3 +10,4 @@ organs:
   aorta: [8]
 smooth: [spleen, right_kidney, left_kidney, liver]
 lung_landmark_within: [liver, spleen, right_kidney, left_kidney]
+registration: {levels: [4, 2], batch: true}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class WarpedAtlases:
 
     def one_organ(self, organ: int, box: Box, atlases: Sequence[int]) -> "WarpedAtlases":
         """The two-label problem of `organ`, as number 1, against everything else."""
-        part = (list(atlases), *box)
+        part: Any = (list(atlases), *box)
         return WarpedAtlases(
             self.grid.crop(box),
             np.ascontiguousarray(self.target[box]),

@@ -19,7 +19,8 @@ def label_boxes(labels: np.ndarray) -> dict[int, Box]:
 
 @kernel
 def _widen_to_labels(stack: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> None:
-    for labels in stack:
+    for volume in range(len(stack)):
+        labels = stack[volume]
         for z in range(labels.shape[0]):
             for y in range(labels.shape[1]):
                 row, start = labels[z, y], 0

@@ -100,7 +100,7 @@ def bounding_box(mask: np.ndarray) -> Box | None:
     slices = np.flatnonzero(mask.any(axis=(1, 2)))
     if not slices.size:
         return None
-    outline = mask[slices[0] : slices[-1] + 1].any(axis=0)
+    outline = np.asarray(mask[slices[0] : slices[-1] + 1].any(axis=0))
     hits = (slices, np.flatnonzero(outline.any(axis=1)), np.flatnonzero(outline.any(axis=0)))
     return tuple(slice(int(hit[0]), int(hit[-1]) + 1) for hit in hits)
 

@@ -1,6 +1,6 @@
 """Each organ's probability, and the label map that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -44,11 +44,13 @@ class Posterior:
 
     If `joint`, the background has what the organs leave over. Otherwise each organ was weighed
     against everything else and needs more than a half. Either way the highest organ wins.
+    `confidence` is each organ's expected Dice, where the method estimates it.
     """
 
     grid: Grid
     organs: dict[int, OrganMap]
     joint: bool
+    confidence: dict[int, float] = field(default_factory=dict)
 
     def labels(self, grid: Grid | None = None) -> np.ndarray:
         """Organ numbers as uint8, on the posterior's grid or, by interpolation, on another."""

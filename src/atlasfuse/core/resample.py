@@ -114,7 +114,7 @@ def _correlate(source: np.ndarray, stride: int, weights: np.ndarray, result: np.
 def split_position(position: float, size: int) -> tuple[np.uint64, np.uint64, np.float32]:
     """The voxels on either side of a position along one axis, and the weight of the second."""
     clamped = min(max(np.float32(position), np.float32(0)), np.float32(size - 1))
-    low = np.int32(clamped)
+    low = int(clamped)
     return np.uint64(low), np.uint64(min(low + 1, size - 1)), clamped - np.float32(low)
 
 

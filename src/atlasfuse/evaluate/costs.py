@@ -1,12 +1,28 @@
 """Time and memory, from a row per job: subject, method, stage, cpu_s, wall_s, max_rss_mb."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import pandas as pd
 
 from atlasfuse.evaluate.scores import split_by
+from atlasfuse.evaluate.tsv import read_rows
 from atlasfuse.evaluate.typeset import Row
 
 SHARED = "shared"
 """The method of jobs that all methods need, such as registration."""
+
+
+def read_benchmarks(jobs: Iterable[tuple[str, str, str, str]]) -> pd.DataFrame:
+    """From the subject, method, stage and Snakemake benchmark file of each job that has one."""
+    rows = [
+        (*names, *(read_rows(file)[0][column] for column in ("cpu_time", "s", "max_rss")))
+        for *names, file in jobs
+        if Path(file).exists()
+    ]
+    measured = ["cpu_s", "wall_s", "max_rss_mb"]
+    costs = pd.DataFrame(rows, columns=["subject", "method", "stage", *measured])
+    return costs.assign(**{name: pd.to_numeric(costs[name], errors="coerce") for name in measured})
 
 
 def per_method(costs: pd.DataFrame) -> list[Row]:

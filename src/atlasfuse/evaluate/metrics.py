@@ -8,9 +8,9 @@ import numpy as np
 
 from atlasfuse.core.boxes import label_boxes
 from atlasfuse.core.geometry import Grid, Volume, bounding_box, union
+from atlasfuse.evaluate import METRICS
 from atlasfuse.evaluate.surfaces import nearest_distances, surface_of
 
-METRICS = ("dsc", "msd", "hd", "hd95", "over", "under", "surface_dice")
 _ABSENT = dict.fromkeys(METRICS, nan)
 _MISSED = _ABSENT | {"dsc": 0.0, "under": 1.0, "surface_dice": 0.0}
 _MAX_ORGANS = 255

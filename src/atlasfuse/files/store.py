@@ -29,6 +29,15 @@ def atomically(path: str | Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def write_text(path: str | Path, text: str) -> None:
+    with atomically(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: str | Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1))
+
+
 def save(path: str | Path, value: Any, compress: bool = False) -> None:
     """Arrays become the archive's members; all else goes into its `index.json`."""
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED

@@ -1,0 +1,96 @@
+# The defaults. A preset overrides them, and your own config overrides both: see README.md.
+
+# The labelled scans: a sheet, or a library from `atlasfuse train`. Without one, phantoms.
+subjects: null
+# New scans, or sheets of them. With none, `subjects` is evaluated on itself.
+scans: []
+output: results
+# A name in presets/ or a YAML file. Without one, abdomen_ct (or the library's, or the phantoms').
+preset: null
+phantom: {count: 8, seed: 0, scale: 1.0}
+
+# The methods to build, of those defined below. `columns` is for a cohort, `method` for new scans.
+columns: [mv, simple, jlf, clsimple, clsimple_jlf, clsimple_jlf_gc]
+method: [clsimple_jlf_gc]
+# The method that the papers' tables compare the others with.
+proposed: clsimple_jlf_gc
+# Columns made by other tools, as name: folder of label maps.
+external: {}
+# Draw the atlases and context subjects at random, as {atlases: 40, context: 10, seed: 0}.
+draw: null
+# Also draw the figures of Xu et al. that show single subjects and the selection's iterations.
+paper_figures: false
+# The settings of `snakemake simulation`: see studies/simulation.yaml.
+simulation: {}
+
+# Further outputs: any of dicom_seg, rtstruct, seg_nrrd, posteriors.
+exports: []
+# Score only the slices that hold these organs.
+score_within: []
+# The tolerance of surface Dice in mm. Without one, the working resolution.
+surface_tolerance: null
+
+# What a preset sets.
+spacing: null
+window: null
+organs: {}
+aliases: {}
+typical_ml: {}
+smooth: []
+lung_landmark_within: []
+
+registration:
+  engine: atlasfuse
+  # Working voxels per descriptor voxel, from coarse to fine. The first also finds the region.
+  levels: [8, 4, 2]
+  # One job per target instead of one per pair, for scans so small that start-up dominates.
+  batch: false
+  # With more atlases than this, a quick ranking picks which to register.
+  most_atlases: 40
+
+methods:
+  mv: {fuse: vote}
+  simple: {select: simple, fuse: vote}
+  jlf: {fuse: jlf}
+  clsimple: {select: clsimple, fuse: vote}
+  clsimple_jlf: {select: clsimple, fuse: jlf}
+  clsimple_jlf_gc: {select: clsimple, fuse: jlf, regularize: graph_cut}
+
+# The steps that methods are made of. Each names its function; the other keys are its arguments.
+steps:
+  register:
+    atlasfuse:
+      function: atlasfuse.register.deformable:register_deformably
+      stiffness: 0.3
+    bspline:
+      function: atlasfuse.register.bspline:register_with_bsplines
+    syn:
+      function: atlasfuse.register.syn:register_with_syn
+  select:
+    simple:
+      function: atlasfuse.select.simple:simple
+      fewest: 5
+      most: 10
+      alpha: 1.0
+    clsimple:
+      function: atlasfuse.select.simple:clsimple
+      uses_context: true
+      fewest: 5
+      most: 10
+      alpha: 1.0
+  fuse:
+    vote:
+      function: atlasfuse.fuse.votes:majority_vote
+    jlf:
+      function: atlasfuse.fuse.joint:joint_label_fusion
+      patch_radius: 2
+      search_radius: 3
+      beta: 2.0
+      alpha: 0.1
+  regularize:
+    graph_cut:
+      function: atlasfuse.regularize.graph_cut:graph_cut
+      uses_context: true
+      data_weight: 3.3
+      smoothness: 6.0
+      intensity_limit: 0.5

@@ -1,0 +1,16 @@
+# Xu et al. 2015: their 12 organs, scored inside their slab.
+preset: abdomen_ct
+organs:
+  spleen: [1]
+  right_kidney: [2]
+  left_kidney: [3]
+  gallbladder: [4]
+  esophagus: [5]
+  liver: [6]
+  stomach: [7]
+  aorta: [8]
+  ivc: [9]
+  portal_splenic_vein: [10]
+  pancreas: [11]
+  adrenals: [12, 13]
+score_within: [liver, spleen, right_kidney, left_kidney]

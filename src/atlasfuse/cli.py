@@ -1,0 +1,153 @@
+"""The `atlasfuse` command. Imports stay inside the commands, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from atlasfuse.errors import InputError
+
+app = typer.Typer(
+    help="Multi-atlas segmentation of CT and MR on a CPU.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Sheet = Annotated[Path, typer.Argument(metavar="SHEET", help="Columns subject, image and labels.")]
+Output = Annotated[Path, typer.Option("-o", "--output", help="Where the results go.")]
+Preset = Annotated[
+    str | None, typer.Option(help="A preset's name or YAML file.  [default: abdomen_ct]")
+]
+Methods = Annotated[list[str] | None, typer.Option("--method", help="A method; may be repeated.")]
+Config = Annotated[Path | None, typer.Option(help="A YAML file of settings.")]
+Cores = Annotated[int | None, typer.Option(min=1, help="Cores to use.  [default: all]")]
+Profile = Annotated[
+    str | None, typer.Option(help="A Snakemake profile's folder, or `slurm` for ours.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the inputs and list the jobs.")]
+Exports = Annotated[
+    list[str] | None,
+    typer.Option("--export", help="dicom_seg, rtstruct, seg_nrrd or posteriors; may be repeated."),
+]
+
+
+@app.command()
+def segment(
+    scans: Annotated[list[Path], typer.Argument(help="Scans, DICOM folders or sheets of them.")],
+    atlases: Annotated[Path, typer.Option(help="A sheet of labelled scans, or a library.")],
+    output: Output,
+    preset: Preset = None,
+    method: Methods = None,
+    export: Exports = None,
+    config: Config = None,
+    cores: Cores = None,
+    profile: Profile = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Segment new scans."""
+    given = {"subjects": atlases, "scans": scans, "method": method, "exports": export}
+    _run(output, "results", {**given, "preset": preset}, config, cores, profile, dry_run)
+
+
+@app.command()
+def evaluate(
+    sheet: Sheet,
+    output: Output,
+    preset: Preset = None,
+    method: Methods = None,
+    export: Exports = None,
+    config: Config = None,
+    cores: Cores = None,
+    profile: Profile = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Segment each labelled scan from the others, and score the methods."""
+    given = {"subjects": sheet, "scans": [], "columns": method, "exports": export}
+    _run(output, "results", {**given, "preset": preset}, config, cores, profile, dry_run)
+
+
+@app.command()
+def train(
+    sheet: Sheet,
+    output: Output,
+    preset: Preset = None,
+    config: Config = None,
+    cores: Cores = None,
+    profile: Profile = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Prepare and train a library, for `segment --atlases` in any project."""
+    given = {"subjects": sheet, "scans": [], "preset": preset}
+    _run(output, "library", given, config, cores, profile, dry_run)
+
+
+@app.command()
+def score(
+    automatic: Path,
+    manual: Path,
+    tolerance: Annotated[float, typer.Option(min=0, help="Of surface Dice, in mm.")] = 2.0,
+) -> None:
+    """Compare two label maps: a row per label value, as TSV."""
+    from atlasfuse.evaluate.metrics import METRICS, score_label_values
+    from atlasfuse.evaluate.tsv import write_rows
+    from atlasfuse.files.images import read_label_pair, scan_name
+
+    names = {"subject": scan_name(manual), "method": scan_name(automatic)}
+    rows = score_label_values(*read_label_pair(automatic, manual), tolerance)
+    write_rows(sys.stdout, [names | row for row in rows], [*names, "organ", *METRICS])
+
+
+@app.command()
+def register(
+    fixed: Path, moving: Path, output: Output, preset: Preset = None, config: Config = None
+) -> None:
+    """Write the ITK transform (.h5) that resamples MOVING onto FIXED."""
+    from atlasfuse.api import register_files
+    from atlasfuse.settings import load_settings, user_config
+
+    register_files(fixed, moving, output, load_settings(user_config(config, {"preset": preset})))
+
+
+@app.command()
+def check(sheet: Sheet, preset: Preset = None, config: Config = None) -> None:
+    """List every problem of a sheet and its files."""
+    from atlasfuse.pipeline.inputs import check_sheet
+    from atlasfuse.settings import load_settings, user_config
+
+    problems, notes = check_sheet(sheet, load_settings(user_config(config, {"preset": preset})))
+    for note in notes:
+        print(f"Note: {note}")
+    if problems:
+        raise InputError("\n".join(problems))
+    print(f"{sheet} has no problems.")
+
+
+@app.command()
+def init(
+    folder: Path,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Where to write.  [default: FOLDER]")
+    ] = None,
+) -> None:
+    """Write a sheet and a preset for a folder of images and labels."""
+    from atlasfuse.files.init import init_folder
+
+    sheet, preset = init_folder(folder, output or folder)
+    print(f"Wrote {sheet} and {preset}. Name the organs in the preset, and pass it to --preset.")
+
+
+def _run(output: Path, goal: str, given: dict[str, Any], config: Path | None, *how: Any) -> None:
+    from atlasfuse.pipeline.launch import launch
+    from atlasfuse.settings import user_config
+
+    raise typer.Exit(launch(user_config(config, given), output, goal, *how))
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit("\n".join(f"Error: {line}" for line in str(error).splitlines()))

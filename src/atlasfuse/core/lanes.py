@@ -1,0 +1,148 @@
+"""Eight float32 values as one number, for kernels whose loops Numba cannot vectorize by itself.
+
+Each operation is one portable LLVM vector instruction. Arrays must be C-contiguous; indices count
+elements from the array's start and are not checked. Numba's cache does not notice changes to this
+file: delete the `.nbi` files after editing it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, overload, register_model
+
+# Untyped, since Numba's own annotations count the typing context as an argument.
+intrinsic: Any = extending.intrinsic
+
+WIDTH = 8
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INT32 = ir.IntType(32)
+_FUSABLE = ("contract",)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_LANES = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, place: Any, to: Any) -> Any:
+    array, index = place
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any], flags: Any = ()) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, arguments, fastmath=flags)
+
+
+@intrinsic
+def load(typing_context: Any, array: Any, index: Any) -> Any:
+    """Eight neighbours from a float32 or uint8 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
+        lanes = builder.load(_pointer(context, builder, array, values, stored), align=1)
+        return builder.uitofp(lanes, _VECTOR) if array.dtype == types.uint8 else lanes
+
+    return _LANES(array, types.intp), generate
+
+
+@intrinsic
+def store(typing_context: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _pointer(context, builder, array, values[:2], _VECTOR), align=1)
+
+    return types.void(array, types.intp, _LANES), generate
+
+
+@intrinsic
+def spread(typing_context: Any, value: Any) -> Any:
+    """One number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), values[0], _INT32(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)([0] * WIDTH))
+
+    return _LANES(types.float32), generate
+
+
+@intrinsic
+def total(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name, zero = f"llvm.vector.reduce.fadd.v{WIDTH}f32", ir.FloatType()(-0.0)
+        return _call(builder, name, ir.FloatType(), [zero, values[0]], ("reassoc",))
+
+    return types.float32(_LANES), generate
+
+
+@intrinsic
+def if_greater(typing_context: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane, `then if left > right else otherwise`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values[:2]), *values[2:])
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), generate
+
+
+@intrinsic
+def magnitude(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.fabs.v{WIDTH}f32", _VECTOR, list(values))
+
+    return _LANES(_LANES), generate
+
+
+@intrinsic
+def distance_32(typing_context: Any, first: Any, start: Any, second: Any, other: Any) -> Any:
+    """The sum of absolute differences between 32 bytes of two uint8 arrays."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        narrow, wide = ir.VectorType(ir.IntType(8), 32), ir.VectorType(_INT32, 32)
+        left, right = (
+            builder.zext(
+                builder.load(_pointer(context, builder, kind, place, narrow), align=1), wide
+            )
+            for kind, place in ((first, values[:2]), (second, values[2:]))
+        )
+        size = _call(builder, "llvm.abs.v32i32", wide, [builder.sub(left, right), ir.IntType(1)(0)])
+        return _call(builder, "llvm.vector.reduce.add.v32i32", _INT32, [size])
+
+    return types.int32(first, types.intp, second, types.intp), generate
+
+
+def _define(python_operator: Callable[[Any, Any], Any], instruction: str) -> None:
+    @intrinsic
+    def apply(typing_context: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return getattr(builder, instruction)(*values, flags=_FUSABLE)
+
+        return _LANES(_LANES, _LANES), generate
+
+    @overload(python_operator, strict=False)
+    def on_lanes(left: Any, right: Any) -> Any:
+        return (lambda left, right: apply(left, right)) if left == right == _LANES else None
+
+
+for _operator, _instruction in (
+    (operator.add, "fadd"),
+    (operator.iadd, "fadd"),
+    (operator.sub, "fsub"),
+    (operator.mul, "fmul"),
+    (operator.truediv, "fdiv"),
+):
+    _define(_operator, _instruction)

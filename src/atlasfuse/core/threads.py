@@ -1,0 +1,37 @@
+"""How many threads a job may use, set in one place."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_OURS = "ATLASFUSE_THREADS"
+
+
+def limit_threads(count: int) -> None:
+    """Our kernels and ITK get `count`; BLAS and OpenMP get one, as they run inside our threads."""
+    os.environ.update(dict.fromkeys([_OURS, "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"], str(count)))
+    single = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
+    os.environ.update(dict.fromkeys(single, "1"))
+    threadpool_limits(1)
+
+
+def map_in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Results in order, so that sums do not depend on the thread count; few are held at once."""
+    count = int(os.environ.get(_OURS, 1))
+    if count == 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(count) as pool:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * count:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)

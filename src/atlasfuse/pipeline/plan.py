@@ -1,0 +1,169 @@
+"""Every file of a run, and which others it is made from: what the rules look up."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from atlasfuse.context import TISSUES
+from atlasfuse.core.organs import organ_numbers
+from atlasfuse.errors import InputError
+from atlasfuse.methods import Stage, build_methods, fingerprint, step_named
+from atlasfuse.pipeline.cohort import Case, Cohort, Subject, Training
+from atlasfuse.pipeline.inputs import read_inputs, read_settings
+from atlasfuse.settings import require_known
+
+
+class Plan:
+    """Files under `store/` are named by all they depend on, so a library can stand in for them.
+
+    Attributes that end in `_file` are patterns for rules' outputs.
+    """
+
+    def __init__(self, config: Mapping[str, Any], goals: Collection[str], cores: int) -> None:
+        """`goals` are the rules named on the command line: methods, or `library`."""
+        self.settings, library = read_settings(config)
+        settings = self.settings
+        self.methods = build_methods(settings)
+        self.stages = list({each: None for last in self.methods.values() for each in last.chain})
+        self.engine = step_named(settings, "register", settings["registration"]["engine"])
+        self.is_training = "library" in goals
+        self.is_scored = not (settings["scans"] or self.is_training)
+        self.columns = self._columns(goals)
+        self.inputs = read_inputs(settings, library, cores)
+
+        targets = [] if self.is_training else self.inputs.targets
+        self.cohort = Cohort(self.inputs.labelled, targets)
+        self.case_by_name = {target.name: self.cohort.case_of(target) for target in targets}
+        self._skip_unsupported_targets()
+        self.scans = {subject.scan: subject for subject in (*self.inputs.labelled, *targets)}
+        self.atlases = {subject.atlas: subject for subject in self.inputs.labelled}
+        pairs = {(case.context.key, case.learning.key): case for case in self.case_by_name.values()}
+        sets = [self.cohort.whole(), *((case.context, case.learning) for case in pairs.values())]
+        self.trainings = {training.key: training for pair in sets for training in pair}
+        self.training_cases = {
+            learning.key: self.cohort.training_cases(context, learning)
+            for context, learning in sets
+        }
+        rehearsals = (case for cases in self.training_cases.values() for case in cases)
+        self.cases = {case.key: case for case in (*rehearsals, *self.case_by_name.values())}
+        # Few scans share out the cores; many scans take one each.
+        self.threads = max(1, min(cores // max(len(targets) or len(self.atlases), 1), 8))
+        self.anchors = organ_numbers(settings["organs"], settings["lung_landmark_within"])
+        self.smoothed = organ_numbers(settings["organs"], settings["smooth"])
+        self._name_files()
+
+    def _columns(self, goals: Collection[str]) -> list[str]:
+        settings = self.settings
+        known = [*self.methods, *settings["external"]]
+        if both := set(self.methods) & set(settings["external"]):
+            raise InputError(f"{both.pop()!r} names both a method and an external column.")
+        usual = settings["columns" if self.is_scored else "method"]
+        for name in (*usual, settings["proposed"]):
+            require_known("method", name, known)
+        named = [name for name in known if name in goals]
+        return named or list(dict.fromkeys([*usual, *settings["external"]]))
+
+    def _skip_unsupported_targets(self) -> None:
+        for name, case in list(self.case_by_name.items()):
+            if not case.atlases or not case.context.members:
+                del self.case_by_name[name]
+                self.inputs.skipped[name] = (
+                    f"{case.subject.image} has no atlas or context subject "
+                    "but its own scan or its own patient's."
+                )
+        if not self.case_by_name and not self.is_training:
+            reasons = self.inputs.skipped.values() or ["There is no target to segment."]
+            raise InputError("\n".join(reasons))
+
+    def _name_files(self) -> None:
+        self.output = Path(self.settings["output"])
+        self.work = self.output / "work"
+        levels = self.settings["registration"]["levels"]
+        self.registered_by = fingerprint([self.engine, levels], 6)
+        context = f"store/context-{fingerprint(self.anchors, 6)}"
+        self.image_file = f"{self.work}/store/images/{{scan}}.npz"
+        self.labels_file = f"{self.work}/store/labels/{{atlas}}.npz"
+        self.tissue_file = f"{self.work}/{context}/{{training}}/{{tissue}}.npz"
+        self.descriptors_file = f"{self.work}/descriptors/{{scan}}.npz"
+        transforms = f"{self.work}/transforms/{self.registered_by}"
+        self.transform_file = f"{transforms}/{{scan}}/{{atlas}}.npz"
+        self.batch_file = f"{transforms}/{{case}}.json"
+        self.samples_file = f"{self.work}/context_samples/{{atlas}}.npz"
+        self.priors_file = f"{self.work}/priors/{{case}}.npz"
+
+    def stage_file(self, stage: Stage) -> str:
+        return f"{self.work}/{stage.name}/{{case}}.npz"
+
+    def stages_of(self, kind: str) -> list[Stage]:
+        return [stage for stage in self.stages if stage.kind == kind]
+
+    def log(self, rule: str, job: str) -> str:
+        return f"{self.output}/logs/{rule}/{job}.log"
+
+    def benchmark(self, rule: str, job: str) -> str:
+        return f"{self.output}/logs/{rule}/{job}.tsv"
+
+    def stored(self, pattern: str, **wildcards: Any) -> str:
+        """The library's copy of a file if it has one, or else the one that a rule makes."""
+        file, library = pattern.format(**wildcards), self.inputs.library
+        name = self.stored_name(file)
+        return str(library.folder / name) if library and name in library.files else file
+
+    def stored_name(self, file: str) -> str:
+        return file.removeprefix(f"{self.work}/")
+
+    def image(self, subject: Subject) -> str:
+        return self.stored(self.image_file, scan=subject.scan)
+
+    def labels(self, subject: Subject) -> str:
+        return self.stored(self.labels_file, atlas=subject.atlas)
+
+    def descriptors(self, subject: Subject) -> str:
+        return self.descriptors_file.format(scan=subject.scan)
+
+    def tissue_models(self, training: Training) -> list[str]:
+        classes = range(1, len(self.settings["organs"]) + len(TISSUES) + 1)
+        return [self.stored(self.tissue_file, training=training.key, tissue=n) for n in classes]
+
+    def is_batched(self, case: Case) -> bool:
+        registration = self.settings["registration"]
+        return registration["batch"] or len(case.atlases) > registration["most_atlases"]
+
+    def pair_inputs(self, target: Subject, atlases: Collection[Subject]) -> dict[str, Any]:
+        return {
+            "target": self.image(target),
+            "target_descriptors": self.descriptors(target),
+            "images": [self.image(atlas) for atlas in atlases],
+            "descriptors": [self.descriptors(atlas) for atlas in atlases],
+            "labels": [self.labels(atlas) for atlas in atlases],
+        }
+
+    def transforms(self, case: Case) -> list[str]:
+        scan = case.subject.scan
+        return [self.transform_file.format(scan=scan, atlas=atlas.atlas) for atlas in case.atlases]
+
+    def registered(self, case: Case) -> dict[str, Any]:
+        """The inputs that `job.registered_atlases` reads."""
+        batch = [self.batch_file.format(case=case.key)]
+        return {
+            "target": self.image(case.subject),
+            "images": [self.image(atlas) for atlas in case.atlases],
+            "labels": [self.labels(atlas) for atlas in case.atlases],
+            "registrations": batch if self.is_batched(case) else self.transforms(case),
+        }
+
+    def stage_inputs(self, stage: Stage, case: Case) -> dict[str, Any]:
+        inputs = self.registered(case)
+        if stage.previous:
+            inputs["previous"] = self.stage_file(stage.previous).format(case=case.key)
+        if stage.step.get("uses_context") and stage.kind == "select":
+            inputs["priors"] = self.priors_file.format(case=case.key)
+        elif stage.step.get("uses_context"):
+            inputs["models"] = self.tissue_models(case.context)
+        return inputs
+
+    def library_files(self) -> dict[str, str]:
+        """By their names in the library."""
+        context, _ = self.cohort.whole()
+        files = [find(one) for one in self.inputs.labelled for find in (self.image, self.labels)]
+        return {self.stored_name(file): file for file in (*files, *self.tissue_models(context))}

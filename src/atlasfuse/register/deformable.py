@@ -1,0 +1,35 @@
+"""Our engine: from coarse to fine, a discrete search and then gradient descent."""
+
+import numpy as np
+
+from atlasfuse.core.geometry import Volume, scaling
+from atlasfuse.core.resample import blur
+from atlasfuse.register.descent import descend
+from atlasfuse.register.discrete import search
+from atlasfuse.register.pair import Pair
+from atlasfuse.register.transform import Transform
+
+_STEPS_FROM_THE_FINEST = (36, 30, 15)
+_WEIGHT_FAR_FROM_ORGANS = 0.25
+
+
+def register_deformably(pair: Pair, stiffness: float = 0.3) -> Transform:
+    """`stiffness` weighs the roughness of the field against the match."""
+    transform = Transform.from_linear(pair.linear)
+    focus = pair.labels and _focus_on_organs(pair.labels)
+    levels = sorted(pair.target.descriptors)
+    for rank, level in reversed(list(enumerate(levels))):
+        target = pair.region_of(pair.target.descriptors[level])
+        atlas = pair.atlas.descriptors[level]
+        if rank > 0 or len(levels) == 1:
+            transform = search(target, atlas, transform, radius=3)
+        steps = _STEPS_FROM_THE_FINEST[min(rank, 2)]
+        transform = descend(target, atlas, transform, steps, stiffness, focus)
+    return transform
+
+
+def _focus_on_organs(labels: Volume) -> Volume:
+    """Skin and bowel differ between people, and should not drag the organs along."""
+    is_near = np.minimum(6 * blur(labels.data[::2, ::2, ::2] > 0, 2), 1)
+    weights = _WEIGHT_FAR_FROM_ORGANS + (1 - _WEIGHT_FAR_FROM_ORGANS) * is_near
+    return Volume((255 * weights).astype(np.uint8), labels.affine @ scaling(2))

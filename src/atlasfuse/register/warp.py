@@ -1,0 +1,59 @@
+"""Bring registered atlases onto the part of the target where they put organs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from atlasfuse.core.atlases import WarpedAtlases
+from atlasfuse.core.boxes import label_boxes
+from atlasfuse.core.geometry import Box, Volume, bounding_box, grow
+from atlasfuse.core.threads import map_in_threads
+from atlasfuse.register.transform import RegistrationError, Transform
+
+_SURVEY_STEP = 3
+_MARGIN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class RegisteredAtlas:
+    """`image` and `labels` give prepared volumes when called, so that few are in memory at once."""
+
+    name: str
+    transform: Transform
+    image: Callable[[], Volume]
+    labels: Callable[[], Volume]
+
+
+def warp_atlases(
+    target: Volume, atlases: Sequence[RegisteredAtlas], organ_count: int, box: Box | None = None
+) -> WarpedAtlases:
+    """Onto `box` of the prepared target; by default, around all warped organs."""
+    if not atlases:
+        raise RegistrationError("no atlas could be registered to this scan")
+    region = target.crop(box or _box_of_organs(target, atlases))
+    images, labels = np.empty((2, len(atlases), *region.grid.shape), np.uint8)
+    knows = np.zeros((len(atlases), organ_count + 1), bool)
+
+    def warp(position: int) -> None:
+        atlas = atlases[position]
+        own_labels = atlas.labels()
+        images[position] = atlas.transform.warp_image(atlas.image(), region.grid)
+        labels[position] = atlas.transform.warp_nearest(own_labels, region.grid)
+        knows[position, [0, *label_boxes(own_labels.data)]] = True
+
+    list(map_in_threads(warp, range(len(atlases))))
+    names = tuple(atlas.name for atlas in atlases)
+    return WarpedAtlases(region.grid, region.data, images, labels, knows, names)
+
+
+def _box_of_organs(target: Volume, atlases: Sequence[RegisteredAtlas]) -> Box:
+    coarse = target.grid.coarsened(_SURVEY_STEP)
+    claimed = np.zeros(coarse.shape, bool)
+    for atlas in atlases:
+        labels = atlas.labels()
+        has_data = atlas.transform.reaches(labels.grid, coarse)
+        claimed |= has_data & (atlas.transform.warp_nearest(labels, coarse) > 0)
+    box = bounding_box(claimed) or (slice(0, 1),) * 3
+    fine = tuple(slice(side.start * _SURVEY_STEP, side.stop * _SURVEY_STEP) for side in box)
+    return grow(fine, _MARGIN, target.grid.shape)

@@ -1,0 +1,132 @@
+"""The defaults, a preset and the user's config, merged and checked."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jsonschema
+import yaml
+
+from atlasfuse.bundle import ROOT
+from atlasfuse.errors import InputError
+
+Settings = dict[str, Any]
+
+DEFAULT_PRESET = "abdomen_ct"
+_KEYS_THAT_NAME_ORGANS = ("aliases", "typical_ml", "smooth", "lung_landmark_within", "score_within")
+_KEYS_THAT_TAKE_LISTS = ("scans", "columns", "method", "exports")
+
+
+def load_settings(config: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
+    """`base`, a library's settings, stands in for the preset."""
+    preset = str(config.get("preset") or DEFAULT_PRESET)
+    settings = read_yaml(ROOT / "config" / "config.yaml")
+    for layer in (base or read_yaml(_preset_file(preset)), config):
+        settings = _override(settings, layer)
+    settings["preset"] = settings["preset"] or preset
+    for key in _KEYS_THAT_TAKE_LISTS:
+        if isinstance(settings[key], str):
+            settings[key] = [settings[key]]
+    _check_schema(settings)
+    _check_anatomy(settings)
+    return settings
+
+
+def user_config(file: Path | None, given: Mapping[str, Any]) -> Settings:
+    """A config file under the options that were `given`, with every path made absolute."""
+    options = {key: value for key, value in given.items() if value is not None}
+    from_file = _anchored(read_yaml(file), file.absolute().parent) if file else {}
+    return {**from_file, **_anchored(options, Path.cwd())}
+
+
+def _anchored(value: Any, folder: Path, place: tuple[str, ...] = ()) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _anchored(item, folder, (*place, key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_anchored(item, folder, place) for item in value]
+    is_path = isinstance(value, str | Path) and (
+        place[0] in ("subjects", "scans", "external")
+        or (place == ("preset",) and _is_yaml(str(value)))
+        or (place[-1] == "function" and ".py:" in str(value))
+    )
+    return str(folder / Path(value).expanduser()) if is_path else value
+
+
+def _is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def read_yaml(path: Path) -> Settings:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold lines of `key: value`.")
+    return content or {}
+
+
+def require_known(kind: str, name: Any, known: Iterable[str]) -> None:
+    known = list(known)
+    if name not in known:
+        close = difflib.get_close_matches(str(name), known, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
+        raise InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def _preset_file(preset: str) -> Path:
+    if _is_yaml(preset):
+        return Path(preset)
+    files = {file.stem: file for file in sorted((ROOT / "config" / "presets").glob("*.yaml"))}
+    require_known("preset", preset, files)
+    return files[preset]
+
+
+def _override(settings: Settings, layer: Mapping[str, Any]) -> Settings:
+    """A layer's organs replace those before it, along with what was said of them."""
+    settings = dict(settings)
+    if isinstance(organs := layer.get("organs"), Mapping):
+        settings["organs"] = {}
+        for key in _KEYS_THAT_NAME_ORGANS:
+            said = settings[key]
+            kept = [name for name in said if name in organs]
+            settings[key] = {name: said[name] for name in kept} if isinstance(said, dict) else kept
+    # A method is replaced whole, or it could never lose a stage.
+    if isinstance(methods := layer.get("methods"), Mapping):
+        settings["methods"] = {**settings["methods"], **dict.fromkeys(methods)}
+    return _merge(settings, layer)
+
+
+def _merge(under: Any, over: Any) -> Any:
+    if isinstance(under, Mapping) and isinstance(over, Mapping):
+        return {**under, **{key: _merge(under.get(key), value) for key, value in over.items()}}
+    return over
+
+
+def _check_schema(settings: Settings) -> None:
+    schema = read_yaml(ROOT / "workflow" / "schemas" / "config.schema.yaml")
+    error = jsonschema.exceptions.best_match(
+        jsonschema.Draft202012Validator(schema).iter_errors(settings)
+    )
+    if error is None:
+        return
+    place = ".".join(map(str, error.absolute_path))
+    if error.validator == "additionalProperties":
+        for key in error.instance:
+            require_known(
+                f"key in {place}" if place else "config key", key, error.schema["properties"]
+            )
+    raise InputError(f"The setting {place} is wrong: {error.message}.")
+
+
+def _check_anatomy(settings: Settings) -> None:
+    for key in _KEYS_THAT_NAME_ORGANS:
+        for name in settings[key]:
+            require_known(f"organ in {key}", name, settings["organs"])
+    uses = Counter(value for values in settings["organs"].values() for value in values)
+    if repeated := [value for value, count in uses.items() if count > 1]:
+        raise InputError(f"The setting organs lists the label value {repeated[0]} more than once.")
+    if settings["window"] and settings["window"][0] >= settings["window"][1]:
+        raise InputError("The setting window must be [lowest, highest], in HU.")
