@@ -10,7 +10,7 @@ preset: null
 phantom: {count: 8, seed: 0, scale: 1.0}
 
 # The methods to build, of those defined below. `columns` is for a cohort, `method` for new scans.
-columns: [mv, simple, jlf, clsimple, clsimple_jlf, clsimple_jlf_gc]
+columns: [mv, simple, jlf, wolz, clsimple, clsimple_jlf, clsimple_jlf_gc]
 method: [clsimple_jlf_gc]
 # The method that the papers' tables compare the others with.
 proposed: clsimple_jlf_gc
@@ -52,6 +52,7 @@ methods:
   mv: {fuse: vote}
   simple: {select: simple, fuse: vote}
   jlf: {fuse: jlf}
+  wolz: {fuse: wolz, regularize: graph_cut}
   clsimple: {select: clsimple, fuse: vote}
   clsimple_jlf: {select: clsimple, fuse: jlf}
   clsimple_jlf_gc: {select: clsimple, fuse: jlf, regularize: graph_cut}
@@ -87,6 +88,13 @@ steps:
       search_radius: 3
       beta: 2.0
       alpha: 0.1
+    wolz:
+      function: atlasfuse.fuse.wolz:wolz_fusion
+      most_atlases: 30
+      organ_atlases: 10
+      patch_radius: 2
+      search_radius: 3
+      bandwidth: 0.25
   regularize:
     graph_cut:
       function: atlasfuse.regularize.graph_cut:graph_cut
