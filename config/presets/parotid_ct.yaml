@@ -1,6 +1,6 @@
 # Head and neck CT, with the label values of OpenKBP's organs at risk.
 spacing: 2.5
-window: [-200, 400]
+window: [-150, 250]
 organs:
   left_parotid: [1]
   right_parotid: [2]
