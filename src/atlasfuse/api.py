@@ -1,17 +1,89 @@
 """The library's front door, for programs that have no use for the workflow."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
-from atlasfuse.core.geometry import Volume
+import numpy as np
+import SimpleITK as sitk
+
+from atlasfuse.core.geometry import Volume, scaling
+from atlasfuse.core.organs import to_label_values, to_numbers
 from atlasfuse.errors import InputError
+from atlasfuse.files.examine import digest, intensity_problem
+from atlasfuse.files.formats.itk import grid_of
+from atlasfuse.files.grids import Turn
 from atlasfuse.files.images import read_scan
+from atlasfuse.files.label_maps import in_our_orientation
 from atlasfuse.files.sheet import Row
 from atlasfuse.files.survey import survey
-from atlasfuse.methods import bind, step_named
+from atlasfuse.methods import build_methods
+from atlasfuse.pipeline.in_memory import AtlasSet, prepare_scan, register_scans, run_method
 from atlasfuse.pipeline.inputs import preset_of
-from atlasfuse.prepare.scans import prepare_image
-from atlasfuse.register.pair import Scan, register_pair
-from atlasfuse.settings import Settings
+from atlasfuse.settings import Settings, load_settings, require_known
+
+Image = TypeVar("Image", np.ndarray, sitk.Image)
+Spacing = float | Sequence[float] | None
+
+
+class Segmenter:
+    """Atlases, prepared once, that segment any number of scans in memory.
+
+    Each atlas is (image, labels) as SimpleITK images, or (image, labels, spacing) as arrays. Arrays
+    are (z, y, x), towards the head, the back and the patient's left, or (y, x); `spacing` is in mm
+    in the same order. `config` takes the keys of a config file.
+    """
+
+    def __init__(
+        self,
+        atlases: Iterable[Sequence[Any]],
+        preset: str | Path | None = None,
+        config: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.settings = load_settings(
+            {**(config or {}), **({"preset": str(preset)} if preset else {})}
+        )
+        self._methods = build_methods(self.settings)
+        pairs = [self._atlas(f"Atlas {at}", *atlas) for at, atlas in enumerate(atlases)]
+        if not pairs:
+            raise InputError("There are no atlases.")
+        # The workflow's order, so that both give the same labels.
+        self._atlases = AtlasSet(
+            sorted(pairs, key=lambda pair: digest(pair[0].data)), self.settings
+        )
+
+    def segment(self, scan: Image, method: str | None = None, spacing: Spacing = None) -> Image:
+        """The atlases' label values on the scan's own grid, as the kind of image that it is."""
+        method = method or self.settings["method"][0]
+        require_known("method", method, self._methods)
+        stored = _as_volume("The scan", scan, spacing)
+        ours = self._scan("The scan", stored)
+        numbers = run_method(self._methods[method], ours, self._atlases).labels(ours.grid)
+        values = Turn.of(stored.grid).undo(to_label_values(numbers, self.settings["organs"]))
+        if isinstance(scan, np.ndarray):
+            return np.ascontiguousarray(values).reshape(scan.shape)
+        image = sitk.GetImageFromArray(values.reshape(scan.GetSize()[::-1]))
+        image.CopyInformation(scan)
+        return image
+
+    def _atlas(
+        self, name: str, image: Any, labels: Any, spacing: Spacing = None
+    ) -> tuple[Volume, Volume]:
+        stored, values = _as_volume(name, image, spacing), _as_volume(name, labels, spacing)
+        if not values.grid.matches(stored.grid):
+            raise InputError(f"{name} has labels on another grid than its image.")
+        values = in_our_orientation(np.rint(values.data).astype(np.int32), stored.grid)
+        numbers = to_numbers(values.data, self.settings["organs"])
+        if not numbers.any():
+            raise InputError(f"{name} holds none of the preset's organs.")
+        return self._scan(name, stored), replace(values, data=numbers)
+
+    def _scan(self, name: str, stored: Volume) -> Volume:
+        scan = in_our_orientation(stored.data.astype(np.float32), stored.grid)
+        if problem := intensity_problem(scan.data, None, self.settings["window"]):
+            raise InputError(f"{name} {problem}.")
+        return scan
 
 
 def register_files(fixed: Path, moving: Path, output: Path, settings: Settings) -> None:
@@ -23,14 +95,21 @@ def register_files(fixed: Path, moving: Path, output: Path, settings: Settings) 
     found = survey(rows, preset_of(settings), None, 1)
     if problems := [problem for each in found for problem in each.image_problems]:
         raise InputError("\n".join(problems))
-    engine = bind(step_named(settings, "register", settings["registration"]["engine"]))
-    target, atlas = (_prepared(read_scan(path), settings) for path in (fixed, moving))
-    registration = register_pair(target, atlas, None, engine)
+    target, atlas = (prepare_scan(read_scan(path), settings) for path in (fixed, moving))
+    registration = register_scans(target, atlas, None, settings)
     if not registration.transform:
         raise InputError(f"{moving} cannot be registered to {fixed}: {registration.failure}.")
     write_transform(output, registration.transform, target.image.grid)
 
 
-def _prepared(scan: Volume, settings: Settings) -> Scan:
-    image = prepare_image(scan, settings["spacing"], settings["window"])
-    return Scan.of(image, settings["registration"]["levels"])
+def _as_volume(name: str, image: np.ndarray | sitk.Image, spacing: Spacing) -> Volume:
+    """In the image's own voxel order."""
+    if isinstance(image, sitk.Image):
+        if image.GetDimension() > 3 or image.GetNumberOfComponentsPerPixel() > 1:
+            raise InputError(f"{name} must be 2-D or 3-D, with one value per voxel.")
+        grid = grid_of(image)
+        return Volume(sitk.GetArrayFromImage(image).reshape(grid.shape), grid.affine)
+    steps = np.ravel(spacing if spacing is not None else 0)
+    if image.ndim not in (2, 3) or len(steps) not in (1, image.ndim) or not (steps > 0).all():
+        raise InputError(f"{name} must be a 2-D or 3-D array, with its spacing in mm.")
+    return Volume(image.reshape(-1, *image.shape[-2:]), scaling([*[steps[0]] * 2, *steps][-3:]))

@@ -74,13 +74,14 @@ def train(
     sheet: Sheet,
     output: Output,
     preset: Preset = None,
+    method: Methods = None,
     config: Config = None,
     cores: Cores = None,
     profile: Profile = None,
     dry_run: DryRun = False,
 ) -> None:
     """Prepare and train a library, for `segment --atlases` in any project."""
-    given = {"subjects": sheet, "scans": [], "preset": preset}
+    given = {"subjects": sheet, "scans": [], "method": method, "preset": preset}
     _run(output, "library", given, config, cores, profile, dry_run)
 
 
@@ -151,3 +152,5 @@ def main() -> None:
         app()
     except InputError as error:
         sys.exit("\n".join(f"Error: {line}" for line in str(error).splitlines()))
+    except OSError as error:
+        sys.exit(f"Error: {error}")

@@ -1,13 +1,11 @@
 """The defaults, a preset and the user's config, merged and checked."""
 
 import difflib
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
-
-import jsonschema
-import yaml
 
 from atlasfuse.bundle import ROOT
 from atlasfuse.errors import InputError
@@ -51,7 +49,11 @@ def _anchored(value: Any, folder: Path, place: tuple[str, ...] = ()) -> Any:
         or (place == ("preset",) and _is_yaml(str(value)))
         or (place[-1] == "function" and ".py:" in str(value))
     )
-    return str(folder / Path(value).expanduser()) if is_path else value
+    if not is_path:
+        return value
+    # One spelling from any working directory, or Snakemake would redo what depends on the path.
+    path = folder / os.path.expanduser(value)  # noqa: PTH111 (leaves a file called "~scan" alone)
+    return str(path.parent.resolve() / path.name)
 
 
 def _is_yaml(name: str) -> bool:
@@ -59,6 +61,8 @@ def _is_yaml(name: str) -> bool:
 
 
 def read_yaml(path: Path) -> Settings:
+    import yaml
+
     try:
         content = yaml.safe_load(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
@@ -106,6 +110,9 @@ def _merge(under: Any, over: Any) -> Any:
 
 
 def _check_schema(settings: Settings) -> None:
+    # Here, since jobs import this module but check nothing.
+    import jsonschema
+
     schema = read_yaml(ROOT / "workflow" / "schemas" / "config.schema.yaml")
     error = jsonschema.exceptions.best_match(
         jsonschema.Draft202012Validator(schema).iter_errors(settings)

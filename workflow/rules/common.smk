@@ -1,19 +1,12 @@
 from atlasfuse.errors import InputError
 from atlasfuse.methods import describe_method
-from atlasfuse.pipeline import lock
 from atlasfuse.pipeline.library import describe_library
-from atlasfuse.pipeline.plan import Plan
-from atlasfuse.pipeline.results import EXPORT_SUFFIXES, Results
+from atlasfuse.pipeline.resources import needs
+from atlasfuse.pipeline.results import EXPORT_SUFFIXES
+from atlasfuse.pipeline.run import plan_workflow
 
 try:
-    if workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
-        lock.hold(Path(config.get("output", "results")))
-    plan = Plan(
-        config,
-        goals=workflow.dag_settings.targets if workflow.dag_settings else (),
-        cores=workflow.resource_settings.cores or 1,
-    )
-    results = Results(plan)
+    plan, results = plan_workflow(workflow, config)
 except InputError as error:
     raise SystemExit(f"Error: {error}") from None
 

@@ -8,6 +8,8 @@ rule sample_context:
         plan.log("sample_context", "{atlas}"),
     conda:
         "../../envs/context.yaml"
+    resources:
+        **needs(mem_mb=1000, minutes=5),
     params:
         organ_count=ORGAN_COUNT,
         anchors=plan.anchors,
@@ -29,6 +31,8 @@ rule fit_tissue:
         plan.benchmark("fit_tissue", "{training}/{tissue}")
     conda:
         "../../envs/context.yaml"
+    resources:
+        **needs(mem_mb=1000, minutes=5),
     script:
         "../scripts/fit_tissue.py"
 
@@ -46,6 +50,8 @@ rule find_priors:
     conda:
         "../../envs/context.yaml"
     threads: plan.threads
+    resources:
+        **needs(mem_mb=2000, minutes=10),
     params:
         organ_count=ORGAN_COUNT,
         anchors=plan.anchors,

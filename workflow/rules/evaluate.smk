@@ -9,6 +9,8 @@ rule write_labels:
         plan.benchmark("write_labels", "{method}/{subject}")
     conda:
         "../../envs/prepare.yaml"
+    resources:
+        **needs(mem_mb=1500, minutes=5),
     params:
         image=lambda wildcards: target_of(wildcards).image,
         organs=settings["organs"],
@@ -29,6 +31,8 @@ for kind in EXPORT_SUFFIXES:
             plan.log(f"export_{kind}", "{method}/{subject}"),
         conda:
             "../../envs/prepare.yaml"
+        resources:
+            **needs(mem_mb=3000, minutes=10),
         params:
             kind=kind,
             image=lambda wildcards: target_of(wildcards).image,
@@ -48,6 +52,8 @@ rule measure_labels:
         plan.log("measure_labels", "{method}/{subject}"),
     conda:
         "../../envs/evaluate.yaml"
+    resources:
+        **needs(mem_mb=2000, minutes=5),
     params:
         target=lambda wildcards: vars(target_of(wildcards)),
         atlas_names=lambda wildcards: [
@@ -67,9 +73,9 @@ rule gather_tables:
     input:
         results.files(results.measurements_file, results.built),
     output:
-        volumes=f"{plan.output}/tables/volumes.tsv",
-        problems=f"{plan.output}/tables/problems.tsv",
-        summary=f"{plan.output}/tables/summary.txt",
+        volumes=plan.path("tables/volumes.tsv"),
+        problems=plan.path("tables/problems.tsv"),
+        summary=plan.path("tables/summary.txt"),
     log:
         plan.log("gather_tables", "all"),
     localrule: True
@@ -85,7 +91,7 @@ rule gather_tables:
 
 rule write_design:
     output:
-        f"{plan.output}/tables/design.tsv",
+        plan.path("tables/design.tsv"),
     log:
         plan.log("write_design", "all"),
     localrule: True

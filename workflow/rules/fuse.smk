@@ -14,6 +14,8 @@ for stage in plan.stages_of("fuse"):
         conda:
             "../../envs/fuse.yaml"
         threads: plan.threads
+        resources:
+            **needs(mem_mb=3000, minutes=30),
         params:
             step=stage.step,
             organ_count=ORGAN_COUNT,

@@ -2,8 +2,8 @@ rule write_library:
     input:
         files=list(plan.library_files().values()),
     output:
-        manifest=f"{plan.output}/library.json",
-        summary=f"{plan.output}/tables/library.txt",
+        manifest=plan.path("library.json"),
+        summary=plan.path("tables/library.txt"),
     log:
         plan.log("write_library", "all"),
     localrule: True

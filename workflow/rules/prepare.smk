@@ -6,6 +6,8 @@ rule prepare_image:
         plan.log("prepare_image", "{scan}"),
     conda:
         "../../envs/prepare.yaml"
+    resources:
+        **needs(mem_mb=2000, minutes=5),
     params:
         image=lambda wildcards: plan.scans[wildcards.scan].image,
         spacing=settings["spacing"],
@@ -23,6 +25,8 @@ rule prepare_labels:
         plan.log("prepare_labels", "{atlas}"),
     conda:
         "../../envs/prepare.yaml"
+    resources:
+        **needs(mem_mb=1500, minutes=5),
     params:
         image=lambda wildcards: plan.atlases[wildcards.atlas].image,
         labels=lambda wildcards: plan.atlases[wildcards.atlas].labels,

@@ -7,6 +7,8 @@ rule describe_scan:
         plan.log("describe_scan", "{scan}"),
     conda:
         "../../envs/register.yaml"
+    resources:
+        **needs(mem_mb=1000, minutes=5),
     params:
         levels=settings["registration"]["levels"],
     script:
@@ -28,6 +30,8 @@ rule register_pair:
         plan.benchmark("register_pair", "{scan}/{atlas}")
     conda:
         "../../envs/register.yaml"
+    resources:
+        **needs(mem_mb=1000, minutes=10),
     params:
         engine=plan.engine,
     script:
@@ -52,6 +56,8 @@ rule register_batch:
     conda:
         "../../envs/register.yaml"
     threads: plan.threads
+    resources:
+        **needs(mem_mb=2000, minutes=60),
     params:
         engine=plan.engine,
         most_atlases=settings["registration"]["most_atlases"],

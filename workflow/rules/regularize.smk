@@ -14,6 +14,8 @@ for stage in plan.stages_of("regularize"):
         conda:
             "../../envs/regularize.yaml"
         threads: plan.threads
+        resources:
+            **needs(mem_mb=1500, minutes=10),
         params:
             step=stage.step,
             organs=plan.smoothed,

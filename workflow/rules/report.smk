@@ -6,9 +6,9 @@ rule write_report:
         figures=PAPER_FIGURES,
         design=rules.write_design.output if settings["draw"] else [],
     output:
-        page=f"{plan.output}/report.html",
-        itksnap=f"{plan.output}/segmentations/itksnap_labels.txt",
-        slicer=f"{plan.output}/segmentations/slicer_colours.ctbl",
+        page=plan.path("report.html"),
+        itksnap=plan.path("segmentations/itksnap_labels.txt"),
+        slicer=plan.path("segmentations/slicer_colours.ctbl"),
     log:
         plan.log("write_report", "all"),
     localrule: True
@@ -31,7 +31,7 @@ rule require_no_problems:
         results.deliverables(),
         problems=rules.gather_tables.output.problems,
     output:
-        touch(f"{plan.output}/logs/no_problems"),
+        touch(plan.path("logs/no_problems")),
     log:
         plan.log("require_no_problems", "all"),
     localrule: True

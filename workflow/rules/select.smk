@@ -14,6 +14,8 @@ for stage in plan.stages_of("select"):
         conda:
             "../../envs/select.yaml"
         threads: plan.threads
+        resources:
+            **needs(mem_mb=2000, minutes=10),
         params:
             step=stage.step,
             organ_count=ORGAN_COUNT,

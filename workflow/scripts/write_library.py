@@ -1,9 +1,10 @@
 from pathlib import Path
 
+from atlasfuse.files.store import write_text
 from atlasfuse.pipeline.job import start
-from atlasfuse.pipeline.library import write_library
+from atlasfuse.pipeline.library import summarize_library, write_library
 
 inputs, params, outputs = start(snakemake)
 files = dict(zip(params.names, inputs.files, strict=True))
 write_library(Path(outputs.manifest), params.description, files)
-Path(outputs.summary).write_text("")
+write_text(outputs.summary, summarize_library(params.description))

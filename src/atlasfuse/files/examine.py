@@ -28,8 +28,8 @@ def examine_image(path: Path, window: Sequence[float] | None) -> ImageFindings:
         scan = load_scan(file)
     except InputError as error:
         return ImageFindings(problems=(str(error),))
-    voxel_digest = _digest(scan.data)
-    problem = _intensity_problem(scan.data, file.modality, window)
+    voxel_digest = digest(scan.data)
+    problem = intensity_problem(scan.data, file.modality, window)
     return ImageFindings(
         hashlib.sha256(voxel_digest.encode() + _rounded(scan.grid).tobytes()).hexdigest(),
         voxel_digest,
@@ -57,7 +57,7 @@ def examine_labels(path: Path, image: Path, organs: Organs, aliases: Aliases) ->
         problem = f"{path} holds none of the preset's organs, only {found}."
     ml = voxel_ml(labels.numbers.grid)
     return LabelFindings(
-        _digest(labels.numbers.data),
+        digest(labels.numbers.data),
         {names[number - 1]: count * ml for number, count in counts.items()},
         labels.unlisted,
         labels.by_name,
@@ -82,7 +82,7 @@ def is_in_hu(values: np.ndarray, window: Sequence[float]) -> bool:
     )
 
 
-def _intensity_problem(
+def intensity_problem(
     values: np.ndarray, modality: str | None, window: Sequence[float] | None
 ) -> str | None:
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
@@ -116,7 +116,7 @@ def _geometry_notes(file: ImageFile) -> Iterator[str]:
         )
 
 
-def _digest(values: np.ndarray) -> str:
+def digest(values: np.ndarray) -> str:
     digest = hashlib.sha256(str(values.shape).encode())
     for plane in values:
         if plane.dtype.kind == "f":

@@ -15,13 +15,16 @@ import numpy as np
 
 T = TypeVar("T")
 
+PARTIAL = ".partial-"
+"""How the name of a file starts while it is being written."""
+
 
 @contextmanager
 def atomically(path: str | Path) -> Iterator[Path]:
     """Give a path to write to, which becomes `path` only if the block ends well."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    partial = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
     try:
         yield partial
         partial.replace(path)

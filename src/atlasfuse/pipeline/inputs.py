@@ -22,7 +22,9 @@ _MOST_SURVEY_THREADS = 4
 
 @dataclass
 class Inputs:
-    """`skipped` says, by name, why a target is left out. `design` is the sheet as it is used."""
+    """`skipped` says, by name, why a target is left out; the `spoiled` ones have a scan, but a bad
+    one. `design` is the sheet as it is used.
+    """
 
     settings: Settings
     labelled: list[Subject] = field(default_factory=list)
@@ -30,6 +32,7 @@ class Inputs:
     library: Library | None = None
     design: list[Row] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
+    spoiled: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
 
@@ -72,6 +75,9 @@ def read_inputs(settings: Settings, library: Library | None, threads: int) -> In
     for each in new or [each for each in found if not each.row.context]:
         if problems := problems_of(each):
             inputs.skipped[each.row.subject] = " ".join(problems)
+            # A scan that is only missing may be on a drive that is not mounted.
+            if each.image_problems and each.row.image.exists():
+                inputs.spoiled.add(each.row.subject)
         else:
             inputs.targets.append(Subject.from_survey(each, settings))
     inputs.notes += [note for each in (*found, *new) for note in each.notes]

@@ -1,6 +1,7 @@
 """A library: prepared atlases and trained models in a folder that any project can read."""
 
 import json
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -14,6 +15,8 @@ from atlasfuse.settings import Settings
 
 FORMAT_VERSION = 1
 MANIFEST = "library.json"
+# Tells our files from any that the user keeps in a folder of the same name.
+_FINGERPRINT = re.compile(r"[-/][0-9a-f]{10}(/[^/]+|\.npz)$")
 # The prepared atlases are made with these, so no project can change them.
 FIXED_KEYS = ("spacing", "window", "organs")
 _KEPT_KEYS = (
@@ -70,5 +73,11 @@ def write_library(manifest: Path, description: Mapping[str, Any], files: Mapping
     sizes = {name: (folder / name).stat().st_size for name in files}
     write_json(manifest, {**description, "files": sizes})
     for file in folder.glob("store/**/*.*"):
-        if file.is_file() and file.relative_to(folder).as_posix() not in files:
+        name = file.relative_to(folder).as_posix()
+        if name not in files and _FINGERPRINT.search(name) and file.is_file():
             file.unlink()
+
+
+def summarize_library(description: Mapping[str, Any]) -> str:
+    atlases = sum(subject["is_atlas"] for subject in description["subjects"])
+    return f"{atlases} atlases of {', '.join(description['settings']['organs'])}.\n"

@@ -12,6 +12,10 @@ from atlasfuse.pipeline.cohort import Case, Cohort, Subject, Training
 from atlasfuse.pipeline.inputs import read_inputs, read_settings
 from atlasfuse.settings import require_known
 
+# Each column is a goal of the Snakefile, beside these and the rules.
+_GOALS = ("all", "results", "library", "simulation")
+_RULE_VERBS = ("select_", "fuse_", "refine_", "regularize_", "register_", "write_", "export_")
+
 
 class Plan:
     """Files under `store/` are named by all they depend on, so a library can stand in for them.
@@ -57,6 +61,9 @@ class Plan:
         known = [*self.methods, *settings["external"]]
         if both := set(self.methods) & set(settings["external"]):
             raise InputError(f"{both.pop()!r} names both a method and an external column.")
+        for name in known:
+            if name in _GOALS or name.startswith(_RULE_VERBS):
+                raise InputError(f"{name!r} cannot name a column: it is, or looks like, a rule.")
         usual = settings["columns" if self.is_scored else "method"]
         for name in (*usual, settings["proposed"]):
             require_known("method", name, known)
@@ -75,6 +82,26 @@ class Plan:
             reasons = self.inputs.skipped.values() or ["There is no target to segment."]
             raise InputError("\n".join(reasons))
 
+    def leave_out(self, failures: Mapping[str, str]) -> bool:
+        """Skip the targets of failed jobs, given as log: message, if the rest can then finish."""
+        owners = {log: self._target_of_job(log) for log in failures}
+        names = set(owners.values())
+        if not names or not names < set(self.case_by_name):
+            return False
+        for log, name in owners.items():
+            self.inputs.skipped[name] = f"{name} is left out. {failures[log]}"
+            self.case_by_name.pop(name, None)
+        return True
+
+    def _target_of_job(self, log: str) -> str:
+        job = Path(log.removesuffix(".log")).relative_to(self.output / "logs").parts[1:]
+        for name, case in self.case_by_name.items():
+            if job[0] in (case.subject.scan, case.key) or (
+                job[0] in self.methods and job[1:] == (name,)
+            ):
+                return name
+        return ""
+
     def _name_files(self) -> None:
         self.output = Path(self.settings["output"])
         self.work = self.output / "work"
@@ -91,6 +118,10 @@ class Plan:
         self.samples_file = f"{self.work}/context_samples/{{atlas}}.npz"
         self.priors_file = f"{self.work}/priors/{{case}}.npz"
 
+    def path(self, name: str) -> str:
+        """In the output folder, without the `./` that Snakemake warns of."""
+        return str(self.output / name)
+
     def stage_file(self, stage: Stage) -> str:
         return f"{self.work}/{stage.name}/{{case}}.npz"
 
@@ -98,10 +129,10 @@ class Plan:
         return [stage for stage in self.stages if stage.kind == kind]
 
     def log(self, rule: str, job: str) -> str:
-        return f"{self.output}/logs/{rule}/{job}.log"
+        return self.path(f"logs/{rule}/{job}.log")
 
     def benchmark(self, rule: str, job: str) -> str:
-        return f"{self.output}/logs/{rule}/{job}.tsv"
+        return self.path(f"logs/{rule}/{job}.tsv")
 
     def stored(self, pattern: str, **wildcards: Any) -> str:
         """The library's copy of a file if it has one, or else the one that a rule makes."""
@@ -143,7 +174,7 @@ class Plan:
         return [self.transform_file.format(scan=scan, atlas=atlas.atlas) for atlas in case.atlases]
 
     def registered(self, case: Case) -> dict[str, Any]:
-        """The inputs that `job.registered_atlases` reads."""
+        """The inputs that `reading.registered_atlases` reads."""
         batch = [self.batch_file.format(case=case.key)]
         return {
             "target": self.image(case.subject),

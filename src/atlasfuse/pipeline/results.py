@@ -5,6 +5,7 @@ from typing import Any
 
 from atlasfuse.files.paths import format_of
 from atlasfuse.files.sheet import Row
+from atlasfuse.files.store import PARTIAL
 from atlasfuse.files.survey import survey
 from atlasfuse.pipeline.inputs import external_files, preset_of
 from atlasfuse.pipeline.plan import Plan
@@ -22,18 +23,17 @@ class Results:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        output = plan.output
-        self.segmentation_file = f"{output}/segmentations/{{method}}/{{subject}}.nii.gz"
-        self.measurements_file = f"{output}/tables/by_subject/{{method}}/{{subject}}.json"
-        self.overlay_file = f"{output}/figures/overlays/{{method}}/{{subject}}.webp"
+        self.segmentation_file = plan.path("segmentations/{method}/{subject}.nii.gz")
+        self.measurements_file = plan.path("tables/by_subject/{method}/{subject}.json")
+        self.overlay_file = plan.path("figures/overlays/{method}/{subject}.webp")
         self.problems = list(plan.inputs.skipped.values())
         self.notes = list(plan.inputs.notes)
         self.external = {name: self._find_external(name) for name in plan.settings["external"]}
         wanted = {(method, name) for method in plan.columns for name in plan.case_by_name}
         finished = {
             (file.parent.name, file.name.removesuffix(".json"))
-            for file in (output / "tables" / "by_subject").glob("*/*.json")
-            if not file.name.startswith(".partial-")
+            for file in (plan.output / "tables" / "by_subject").glob("*/*.json")
+            if not file.name.startswith(PARTIAL)
         }
         # Finished results are brought up to date where this run knows how, and else kept.
         self.built = sorted(result for result in wanted | finished if self._can_build(*result))
@@ -42,10 +42,11 @@ class Results:
             for method, name in finished.difference(self.built)
             if name not in plan.inputs.skipped and method not in self.external
         )
+        self._finished = finished
         self._exports = self._plan_exports()
 
     def export_file(self, kind: str) -> str:
-        return f"{self._plan.output}/exports/{{method}}/{{subject}}{EXPORT_SUFFIXES[kind]}"
+        return self._plan.path("exports/{method}/{subject}" + EXPORT_SUFFIXES[kind])
 
     def files(self, pattern: str, results: list[tuple[str, str]]) -> list[str]:
         return [pattern.format(method=method, subject=name) for method, name in results]
@@ -53,6 +54,17 @@ class Results:
     def deliverables(self) -> list[str]:
         ours = [result for result in self.built if result[0] not in self.external]
         return [*self.files(self.segmentation_file, ours), *self._exports]
+
+    def outdated_files(self) -> list[Path]:
+        """The results of scans that have since been replaced by a bad file."""
+        outdated = [result for result in self._finished if result[1] in self._plan.inputs.spoiled]
+        patterns = [
+            self.segmentation_file,
+            self.overlay_file,
+            *map(self.export_file, EXPORT_SUFFIXES),
+        ]
+        patterns.append(self.measurements_file)
+        return [Path(file) for pattern in patterns for file in self.files(pattern, outdated)]
 
     def posterior(self, method: str, name: str) -> str:
         plan = self._plan

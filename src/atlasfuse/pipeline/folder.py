@@ -1,15 +1,19 @@
-"""One live run per folder. The system drops the lock when its process ends, however it ends."""
+"""The output folder: one live run at a time, and nothing left over from a killed one."""
 
 import fcntl
 from pathlib import Path
 from typing import IO
 
 from atlasfuse.errors import InputError
+from atlasfuse.files.store import PARTIAL
 
+# The folder may hold the user's own trees too, which are not searched.
+_OURS = ("work", "store", "segmentations", "exports", "tables", "figures")
 _held: dict[Path, IO[str]] = {}
 
 
-def hold(output: Path) -> None:
+def lock(output: Path) -> None:
+    """The system drops the lock when this process ends, however it ends."""
     folder = output.resolve()
     if folder in _held:
         return
@@ -23,3 +27,9 @@ def hold(output: Path) -> None:
     except BlockingIOError:
         raise InputError(f"Another run is working in {folder}. Wait for it, or stop it.") from None
     _held[folder] = file
+
+
+def remove_partial_files(output: Path) -> None:
+    for place in (".", *(f"{name}/**" for name in _OURS)):
+        for file in list(output.glob(f"{place}/{PARTIAL}*")):
+            file.unlink(missing_ok=True)
