@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from atlasfuse.errors import InputError
+from atlasfuse.pipeline.messages import plain_errors
 
 app = typer.Typer(
     help="Multi-atlas segmentation of CT and MR on a CPU.",
@@ -148,9 +149,5 @@ def _run(output: Path, goal: str, given: dict[str, Any], config: Path | None, *h
 
 
 def main() -> None:
-    try:
+    with plain_errors():
         app()
-    except InputError as error:
-        sys.exit("\n".join(f"Error: {line}" for line in str(error).splitlines()))
-    except OSError as error:
-        sys.exit(f"Error: {error}")

@@ -1,17 +1,20 @@
-from atlasfuse.errors import InputError
 from atlasfuse.methods import describe_method
 from atlasfuse.pipeline.library import describe_library
+from atlasfuse.pipeline.messages import plain_errors
 from atlasfuse.pipeline.resources import needs
 from atlasfuse.pipeline.results import EXPORT_SUFFIXES
-from atlasfuse.pipeline.run import plan_workflow
+from atlasfuse.pipeline.run import plan_workflow, take_folder
 
-try:
+with plain_errors():
     plan, results = plan_workflow(workflow, config)
-except InputError as error:
-    raise SystemExit(f"Error: {error}") from None
 
 settings = plan.settings
 ORGAN_COUNT = len(settings["organs"])
+
+
+onstart:
+    with plain_errors():
+        take_folder(plan, results)
 
 
 wildcard_constraints:

@@ -38,7 +38,7 @@ def launch(
     with chdir(output):
         cores = cores or parse_args(arguments)[1].cores or available_cpu_count()
         arguments += ["--cores", str(cores)]
-        plan, results = run.begin(config, [goal], cores, writes=not dry_run)
+        plan, results = run.plan_run(config, [goal], cores)
         _report(results.problems)
         write_json(_CONFIG, config)
         if dry_run:

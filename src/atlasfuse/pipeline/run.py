@@ -2,10 +2,15 @@
 
 import json
 import os
+import re
+import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import snakemake.pathvars
+from snakemake.cli import parse_args
 
 from atlasfuse.pipeline import folder
 from atlasfuse.pipeline.plan import Plan
@@ -17,30 +22,31 @@ _handed_over: list[tuple[Plan, Results]] = []
 
 
 def plan_workflow(workflow: Any, config: Mapping[str, Any]) -> tuple[Plan, Results]:
+    is_module = workflow.modifier.is_module
+    if not is_module:
+        # Snakemake would read `<b>` in a subject's name as a path variable, and has no escape.
+        snakemake.pathvars.PATHVAR_REGEX = re.compile("(?!)")
     if _handed_over:
         return _handed_over[0]
     if not workflow.is_main_process:
-        return _planned(config, *json.loads(os.environ.get(_FOR_JOBS, "[[], 1]")))
+        return plan_run(config, *json.loads(os.environ.get(_FOR_JOBS, "[[], 1]")))
     # The goals of a workflow that uses ours as a module are its own rules.
-    has_goals = workflow.dag_settings and not workflow.modifier.is_module
-    goals = workflow.dag_settings.targets if has_goals else ()
-    writes = bool(workflow.execution_settings) and not workflow.dryrun
-    return begin(config, goals, workflow.resource_settings.cores or 1, writes)
+    goals = [] if is_module else _goals_on_command_line()
+    return plan_run(config, goals, workflow.resource_settings.cores or 1)
 
 
-def begin(
-    config: Mapping[str, Any], goals: Collection[str], cores: int, writes: bool
-) -> tuple[Plan, Results]:
-    """Check the inputs and plan. A run that `writes` also takes its folder and clears it up."""
-    if writes:
-        folder.lock(Path(str(config.get("output", "results"))))
-    plan, results = _planned(config, goals, cores)
-    os.environ[_FOR_JOBS] = json.dumps([sorted(map(str, goals)), cores])
-    if writes:
-        folder.remove_partial_files(plan.output)
-        for file in results.outdated_files():
-            file.unlink(missing_ok=True)
-    return plan, results
+def plan_run(config: Mapping[str, Any], goals: Collection[str], cores: int) -> tuple[Plan, Results]:
+    os.environ[_FOR_JOBS] = json.dumps([list(goals), cores])
+    plan = Plan(config, goals, cores)
+    return plan, Results(plan)
+
+
+def take_folder(plan: Plan, results: Results) -> None:
+    """Before the first job."""
+    folder.lock(plan.output)
+    folder.remove_partial_files(plan.output)
+    for file in results.outdated_files():
+        file.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -53,6 +59,7 @@ def handed_over(plan: Plan, results: Results) -> Iterator[None]:
         _handed_over.clear()
 
 
-def _planned(config: Mapping[str, Any], goals: Collection[str], cores: int) -> tuple[Plan, Results]:
-    plan = Plan(config, goals, cores)
-    return plan, Results(plan)
+def _goals_on_command_line() -> list[str]:
+    """Snakemake tells the workflow its goals only after it has parsed the Snakefile."""
+    is_snakemake = "snakemake" in Path(sys.argv[0]).parts[-2:]
+    return list(parse_args(sys.argv[1:])[1].targets) if is_snakemake else []
