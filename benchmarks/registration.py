@@ -1,0 +1,149 @@
+"""Accuracy, folding and CPU time of the registration engines, on pairs of a sheet.
+
+    python benchmarks/registration.py $ATLASFUSE_DATA/abdomen/subjects.tsv --pairs 4
+    python benchmarks/registration.py $ATLASFUSE_DATA/abdomen/subjects.tsv --engines atlasfuse
+
+All run in one warm process on one thread, on the same region of the same prepared scans. Dice is
+the mean over the organs that both scans have, on the target's own grid, inside the slab. Folding
+is the share of the body's voxels in the region whose Jacobian determinant is not positive. Our
+engine's time includes locating the region, which the others get for free, but not the descriptors.
+`syn` is ANTsPy's SyN with its defaults. `storing_cost` is the Dice lost by storing a transform.
+"""
+
+import argparse
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from atlasfuse.core.boxes import label_boxes
+from atlasfuse.core.geometry import Volume, union
+from atlasfuse.core.organs import organ_numbers
+from atlasfuse.core.threads import limit_threads
+from atlasfuse.files.images import read_scan
+from atlasfuse.files.sheet import Row, read_sheet
+from atlasfuse.files.structures import read_organs
+from atlasfuse.methods import bind, step_named
+from atlasfuse.prepare.scans import prepare_image, prepare_labels
+from atlasfuse.register.bspline import dense_bsplines
+from atlasfuse.register.pair import Pair, Scan, locate
+from atlasfuse.register.syn import dense_syn, import_ants
+from atlasfuse.register.toolkit import thinned
+from atlasfuse.register.transform import Transform
+from atlasfuse.report.dice import dice
+from atlasfuse.settings import Settings, load_settings
+
+OURS, PEER = "atlasfuse", "syn"
+TOOLKITS = {"bspline": dense_bsplines, "syn": dense_syn}
+# The prepared intensity of air, and of all else below the window.
+FLOOR = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """`labels` are on the working grid; `manual` and `slab` on the scan's own."""
+
+    scan: Scan
+    labels: Volume
+    manual: Volume
+    slab: Volume
+
+
+def read_subject(row: Row, settings: Settings) -> Subject:
+    assert row.labels
+    image = prepare_image(read_scan(row.image), settings["spacing"], settings["window"])
+    manual = read_organs(row.labels, row.image, settings["organs"], settings["aliases"]).numbers
+    boxes = label_boxes(manual.data)
+    within = organ_numbers(settings["organs"], settings["lung_landmark_within"])
+    levels = union([boxes[organ] for organ in within if organ in boxes] or [manual.grid.whole])[0]
+    scan = Scan.of(image, settings["registration"]["levels"])
+    slab = manual.crop((levels, *manual.grid.whole[1:]))
+    return Subject(scan, prepare_labels(manual, image.grid), manual, slab)
+
+
+def mean_dice(transform: Transform, target: Subject, atlas: Subject) -> float:
+    truth, grid = target.slab.data, target.slab.grid
+    warped = transform.warp_nearest(atlas.manual, grid)
+    warped *= transform.reaches(atlas.manual.grid, grid)
+    true_boxes, warped_boxes = label_boxes(truth), label_boxes(warped)
+    scores = []
+    for organ in true_boxes.keys() & label_boxes(atlas.manual.data):
+        box = union([true_boxes[organ], warped_boxes.get(organ, true_boxes[organ])])
+        scores.append(dice(warped[box] == organ, truth[box] == organ))
+    return float(np.mean(scores))
+
+
+def folded_percent(transform: Transform, pair: Pair) -> float:
+    region = pair.region_of(pair.target.image)
+    return 100 * np.mean(transform.jacobian_determinants(region.grid)[region.data > FLOOR] <= 0)
+
+
+def compare(
+    target: Subject, atlas: Subject, engines: Sequence[str], ours: Callable[[Pair], Transform]
+) -> list[dict[str, str | float]]:
+    started = time.process_time()
+    pair = locate(target.scan, atlas.scan, atlas.labels)
+    locating = time.process_time() - started
+    rows: list[dict[str, str | float]] = []
+    for engine in engines:
+        started = time.process_time()
+        full = TOOLKITS.get(engine, ours)(pair)
+        stored = (full if engine == OURS else thinned(full)).compact()
+        seconds = time.process_time() - started + (locating if engine == OURS else 0)
+        score = mean_dice(stored, target, atlas)
+        rows.append(
+            {
+                "engine": engine,
+                "dice": score,
+                "folded_percent": folded_percent(stored, pair),
+                "cpu_s": seconds,
+                "stored_mb": stored.field.data.nbytes / 1e6,
+                "storing_cost": mean_dice(full, target, atlas) - score,
+            }
+        )
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("sheet", type=Path)
+    parser.add_argument(
+        "--engines", nargs="+", choices=[OURS, *TOOLKITS], default=[OURS, *TOOLKITS]
+    )
+    parser.add_argument("--pairs", type=int, help="how many to draw at random; by default, all")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--preset")
+    options = parser.parse_args()
+
+    limit_threads(1)
+    settings = load_settings({"preset": options.preset})
+    rows = {row.subject: row for row in read_sheet(options.sheet) if row.labels}
+    subject = cache(lambda name: read_subject(rows[name], settings))
+    pairs = list(permutations(sorted(rows), 2))
+    random.Random(options.seed).shuffle(pairs)
+    ours = bind(step_named(settings, "register", OURS))
+
+    # Loading the kernels and ANTs is not timed.
+    compare(subject(pairs[0][0]), subject(pairs[0][1]), [OURS], ours)
+    if PEER in options.engines:
+        import_ants()
+    results = []
+    for target, atlas in pairs[: options.pairs]:
+        for row in compare(subject(target), subject(atlas), options.engines, ours):
+            results.append(row)
+            scores = (f"{key} {value:.4f}" for key, value in row.items() if key != "engine")
+            print(f"{atlas} onto {target}", row["engine"], *scores, sep="  ", flush=True)
+    means = pd.DataFrame(results).groupby("engine", sort=False).mean()
+    if PEER in means.index:
+        means["times_faster_than_syn"] = means["cpu_s"][PEER] / means["cpu_s"]
+    print(f"\nMeans of {len(pairs[: options.pairs])} pairs\n{means.round(4).to_string()}")
+
+
+if __name__ == "__main__":
+    main()
