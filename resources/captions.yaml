@@ -68,6 +68,44 @@ over_under_by_organ:
 sensitivity_by_parameter:
   title: Sensitivity to parameters
   note: As in Figure 9 of Xu et al. Dice of all subjects and organs; the default is shaded.
+registration_examples:
+  title: The best, the median and the worst registration
+  note: >-
+    As in Figure 1 of Xu et al., for the subject with the proposed method's median Dice: from the
+    front, coronal and axial. Manual contours are white. Dice is on the working grid.
+registered_labels:
+  title: The registered labels per organ
+  note: >-
+    As in Figure 2 of Xu et al., from the front. The more atlases cover a place, the more opaque it
+    is. Each panel has its own scale.
+median_subject:
+  title: The subject with the median Dice
+  note: >-
+    As in Figure 6 of Xu et al.: the proposed method from the front, and each organ in the coronal
+    slice where it is largest. Dice is that of the whole organ.
+selection_progress:
+  title: The selection along its iterations
+  note: >-
+    As in Figure 7 of Xu et al., for the first organ. A subject whose selection has ended keeps its
+    last value. Dice is on the working grid.
+selection_estimates:
+  title: The prior and the estimates by iteration
+  note: >-
+    As in Figure 8 of Xu et al., from the front, for the subject whose vote after the last selection
+    has the median Dice. The rows show the estimate by which each selection ranks the atlases.
+    Opacity is probability, and the line is the manual outline. The prior exists only where some
+    atlas has an organ.
+simulation_means:
+  title: The simulation's mean Dice
+  note: Over slices and organs, by the number of simulated atlases.
+simulation_spread:
+  title: The simulation's spread of Dice
+  note: Over slices and organs, at the number of atlases that the figure shows.
+simulation_tests:
+  title: The simulation's paired differences
+  note: >-
+    The method's Dice minus the baseline's, over slices and organs. The two-tailed t-test pairs each
+    slice's mean over organs; slices of one scan are not independent.
 metrics:
   title: Every score
   note: Distances are in mm. NA is an organ that the manual labels lack, or a missed organ's distance.

@@ -14,3 +14,4 @@ organs:
   pancreas: [11]
   adrenals: [12, 13]
 score_within: [liver, spleen, right_kidney, left_kidney]
+paper_figures: true

@@ -8,6 +8,7 @@ $defs:
   count: {type: integer, minimum: 1}
   seed: {type: integer, minimum: 0}
   positive: {type: number, exclusiveMinimum: 0}
+  spread: {type: number, minimum: 0}
   arguments:
     type: object
     properties:
@@ -51,7 +52,28 @@ properties:
       context: {$ref: "#/$defs/count"}
       seed: {$ref: "#/$defs/seed"}
   paper_figures: {type: boolean}
-  simulation: {type: object}
+  simulation:
+    type: object
+    additionalProperties: false
+    if: {minProperties: 1}
+    then: {required: [slices, organs, methods, atlas_counts, shown_count, seed]}
+    properties:
+      slices: {$ref: "#/$defs/count"}
+      organs: {$ref: "#/$defs/names", minItems: 1}
+      methods: {$ref: "#/$defs/names", minItems: 1}
+      atlas_counts: {type: array, minItems: 1, uniqueItems: true, items: {$ref: "#/$defs/count"}}
+      shown_count: {$ref: "#/$defs/count"}
+      seed: {$ref: "#/$defs/seed"}
+      errors:
+        type: object
+        additionalProperties: false
+        properties:
+          rotation_degrees: {$ref: "#/$defs/spread"}
+          translation_mm: {$ref: "#/$defs/spread"}
+          scale: {$ref: "#/$defs/spread"}
+          deformation_mm: {$ref: "#/$defs/spread"}
+          degree: {type: integer, minimum: 0}
+          noise: {$ref: "#/$defs/spread"}
   exports:
     type: array
     uniqueItems: true

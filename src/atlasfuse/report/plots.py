@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,24 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from atlasfuse.evaluate.scores import count_missed, find_variants, split_by, without_variants
-from atlasfuse.files.store import atomically
+from atlasfuse.report.canvas import BLUE, INK, ORANGE, house_style, save_figure
 
-_BLUE, _ORANGE, _INK = "#7fb2dc", "#f0a04b", "#30363d"
 _PANEL_COLUMNS = 4
 _SHARE_LIMITS = (-0.03, 1.03)
-_STYLE = {
-    "text.parse_math": False,  # names may hold dollar signs
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.titley": 1.0,  # which spares measuring every panel
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.grid.axis": "x",
-    "axes.axisbelow": True,
-    "grid.color": "#e4e7eb",
-    "ytick.left": False,
-}
 
 
 def write_plots(metrics: pd.DataFrame, folder: Path, proposed: str | None) -> list[Path]:
@@ -43,14 +28,13 @@ def write_plots(metrics: pd.DataFrame, folder: Path, proposed: str | None) -> li
         "sensitivity_by_parameter": lambda: _plot_sensitivity(metrics, proposed),
     }
     written = []
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with house_style():
         for name, plot in plots.items():
             path = folder / f"{name}.png"
             if (figure := plot()) is None:
                 path.unlink(missing_ok=True)
                 continue
-            with atomically(path) as partial:
-                figure.savefig(partial, dpi=110)
+            save_figure(figure, path)
             written.append(path)
     return written
 
@@ -62,10 +46,10 @@ def _plot_metric(
         return None
     methods, organs = list(metrics["method"].unique()), split_by(metrics, "organ")
     figure, panels = _make_panels(dict.fromkeys(organs, methods), label, row_inches=0.24)
-    colours = [_ORANGE if method == proposed else _BLUE for method in methods]
+    colours = [ORANGE if method == proposed else BLUE for method in methods]
     for axes, rows in zip(panels, organs.values(), strict=True):
         groups = [rows[rows["method"] == method] for method in methods]
-        _draw_boxes(axes, [group[metric] for group in groups], colours)
+        draw_boxes(axes, [group[metric] for group in groups], colours)
         if metric == "dsc":
             axes.set_xlim(*_SHARE_LIMITS)
             continue
@@ -84,12 +68,12 @@ def _plot_over_under(metrics: pd.DataFrame) -> Figure | None:
         return None
     methods, organs = list(metrics["method"].unique()), split_by(metrics, "organ")
     figure, panels = _make_panels(dict.fromkeys(organs, methods), "Share of voxels", 0.36)
-    kinds = (("over", _BLUE, -0.2), ("under", _ORANGE, 0.2))
+    kinds = (("over", BLUE, -0.2), ("under", ORANGE, 0.2))
     for axes, rows in zip(panels, organs.values(), strict=True):
         groups = [rows[(rows["method"] == method) & rows["over"].notna()] for method in methods]
         for kind, colour, offset in kinds:
             samples = [group[kind] for group in groups]
-            _draw_boxes(axes, samples, [colour] * len(groups), offset, height=0.32)
+            draw_boxes(axes, samples, [colour] * len(groups), offset, height=0.32)
         axes.set_xlim(left=0)
     keys = [Patch(color=colour, label=f"{kind}-segmentation") for kind, colour, _ in kinds]
     figure.legend(handles=keys, loc="upper center", ncols=2, frameon=False, borderaxespad=0)
@@ -108,7 +92,7 @@ def _plot_sensitivity(metrics: pd.DataFrame, proposed: str | None) -> Figure | N
     figure, panels = _make_panels({key: list(each) for key, each in samples.items()}, "Dice", 0.35)
     for axes, by_value in zip(panels, samples.values(), strict=True):
         axes.axhspan(-0.5, 0.5, color="#e4e7eb", zorder=0)
-        _draw_boxes(axes, list(by_value.values()), [_ORANGE] + [_BLUE] * (len(by_value) - 1))
+        draw_boxes(axes, list(by_value.values()), [ORANGE] + [BLUE] * (len(by_value) - 1))
         axes.set_xlim(*_SHARE_LIMITS)
     return figure
 
@@ -138,7 +122,7 @@ def _make_panels(
     return figure, panels
 
 
-def _draw_boxes(
+def draw_boxes(
     axes: Axes,
     samples: Sequence[pd.Series],
     colours: Sequence[str],
@@ -154,8 +138,8 @@ def _draw_boxes(
     low, high = middle - height / 2, middle + height / 2
     corners = np.array([[boxes.q1, boxes.q3, boxes.q3, boxes.q1], [low, low, high, high]]).T
     faces = [colours[row] for row in rows]
-    axes.hlines(middle, boxes.whislo, boxes.whishi, _INK, linewidth=0.8, zorder=1)
-    axes.add_collection(PolyCollection(list(corners), fc=faces, ec=_INK, lw=0.5, zorder=2))
-    axes.vlines(boxes.med, low, high, _INK, linewidth=1.4, zorder=3)
+    axes.hlines(middle, boxes.whislo, boxes.whishi, INK, linewidth=0.8, zorder=1)
+    axes.add_collection(PolyCollection(list(corners), fc=faces, ec=INK, lw=0.5, zorder=2))
+    axes.vlines(boxes.med, low, high, INK, linewidth=1.4, zorder=3)
     outlier_rows = np.repeat(middle, boxes.fliers.map(len))
-    axes.plot(np.concatenate(list(boxes.fliers)), outlier_rows, ".", color=_INK, markersize=3)
+    axes.plot(np.concatenate(list(boxes.fliers)), outlier_rows, ".", color=INK, markersize=3)

@@ -1,0 +1,9 @@
+from atlasfuse.files.store import save
+from atlasfuse.pipeline.job import start
+from atlasfuse.report.subjects import SubjectFiles
+from atlasfuse.report.traces import trace_selections
+
+_, params, outputs = start(snakemake)
+subject = SubjectFiles(snakemake.wildcards.case, params.subject, params.anatomy)
+atlases, iterations = subject.atlases(), subject.iterations(params.organ)
+save(outputs[0], trace_selections(atlases, subject.truth(atlases.grid), params.organ, iterations))
