@@ -82,7 +82,7 @@ median_subject:
   title: The subject with the median Dice
   note: >-
     As in Figure 6 of Xu et al.: the proposed method from the front, and each organ in the coronal
-    slice where it is largest. Dice is that of the whole organ.
+    slice where it is largest. Dice is that of the tables, in 3-D.
 selection_progress:
   title: The selection along its iterations
   note: >-

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from atlasfuse.evaluate.captions import known_captions
-from atlasfuse.report.plots import _draw_boxes, write_plots
+from atlasfuse.report.plots import draw_boxes, write_plots
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -21,7 +21,7 @@ def cohort(subjects, methods, organs):
 
 def test_boxes_span_the_quartiles_and_outliers_stand_alone():
     axes = Figure().add_subplot()
-    _draw_boxes(axes, [pd.Series([np.nan]), pd.Series([1, 2, 3, 4, 50, np.nan])], ["red", "red"])
+    draw_boxes(axes, [pd.Series([np.nan]), pd.Series([1, 2, 3, 4, 50, np.nan])], ["red", "red"])
     whiskers, boxes, medians = axes.collections
     assert whiskers.get_segments()[0].tolist() == [[1, 1], [4, 1]]
     assert set(boxes.get_paths()[0].vertices[:, 0]) == {2, 4}

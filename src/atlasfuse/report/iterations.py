@@ -96,9 +96,9 @@ def plot_estimates(
     show(whole := next(overview), render_labels(truth, colours), "Manual labels")
     if priors:
         z, _, x = apply_affine(np.linalg.inv(atlases.grid.affine), priors.landmark)
-        whole.plot(x, z, "v", color=_GREEN, markeredgecolor=INK, markersize=10, clip_on=False)
+        whole.plot(x, z, "v", color="white", markeredgecolor=INK, markersize=10, clip_on=False)
         source = "on the lungs" if priors.landmark_is_lung else "from the atlases"
-        whole.set_title(f"Manual labels\n▼ landmark, {source}", size=9)
+        whole.set_title(f"Manual labels\n▽ landmark, {source}", size=9)
         draw(next(overview), priors.organs[organ].within(atlases.grid.whole), "Context prior")
     draw(next(overview), estimate_organ(atlases, organ, atlases.knowing(organ)), "Vote of all")
     for row, (name, selected) in zip(rows, selections.items(), strict=True):
