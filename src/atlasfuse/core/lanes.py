@@ -49,6 +49,12 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any], flags: Any
     return builder.call(function, arguments, fastmath=flags)
 
 
+def _repeat(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined)
+    first = builder.insert_element(empty, value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)([0] * WIDTH))
+
+
 @intrinsic
 def load(typing_context: Any, array: Any, index: Any) -> Any:
     """Eight neighbours from a float32 or uint8 array."""
@@ -74,8 +80,7 @@ def spread(typing_context: Any, value: Any) -> Any:
     """One number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), values[0], _INT32(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)([0] * WIDTH))
+        return _repeat(builder, values[0])
 
     return _LANES(types.float32), generate
 
@@ -105,6 +110,34 @@ def magnitude(typing_context: Any, lanes: Any) -> Any:
         return _call(builder, f"llvm.fabs.v{WIDTH}f32", _VECTOR, list(values))
 
     return _LANES(_LANES), generate
+
+
+@intrinsic
+def root(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.sqrt.v{WIDTH}f32", _VECTOR, list(values))
+
+    return _LANES(_LANES), generate
+
+
+@intrinsic
+def greatest(typing_context: Any, left: Any, right: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.maxnum.v{WIDTH}f32", _VECTOR, list(values), ("nnan", "nsz"))
+
+    return _LANES(_LANES, _LANES), generate
+
+
+@intrinsic
+def tagged(typing_context: Any, lanes: Any, mask: Any, tag: Any) -> Any:
+    """With the lowest bits, those of `mask`, set to `tag`: a maximum then says where it was."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.VectorType(_INT32, WIDTH))
+        kept = builder.and_(bits, _repeat(builder, builder.not_(values[1])))
+        return builder.bitcast(builder.or_(kept, _repeat(builder, values[2])), _VECTOR)
+
+    return _LANES(_LANES, types.int32, types.int32), generate
 
 
 @intrinsic

@@ -16,6 +16,46 @@ Taps = tuple[int, ...]
 
 
 @kernel
+def match_patches(
+    target_bytes: np.ndarray,
+    images: np.ndarray,
+    voxels: np.ndarray,
+    layout: tuple[int, ...],
+    z_taps: Taps,
+    y_taps: Taps,
+    x_taps: Taps,
+    window: np.ndarray,
+    penalties: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each atlas and voxel: the best patch's centre, its mean and one over its norm.
+
+    The last row is for the target's own patches.
+    """
+    count, size = images.shape
+    plane = layout[1] * layout[2]
+    matches = np.zeros((count + 1, len(voxels)), np.int64)
+    means, scales = np.empty(matches.shape, np.float32), np.empty(matches.shape, np.float32)
+    target, scratch = target_bytes.astype(np.float32), np.zeros((2, size), np.float32)
+    our_means, all_means, all_scales = np.zeros_like(target), target.copy(), target.copy()
+    positions, starts = plan_sums(voxels, z_taps, y_taps, plane, layout[0])
+    for atlas in range(count, -1, -1):
+        image = images[atlas].astype(np.float32) if atlas < count else target
+        patch_statistics(image, z_taps, y_taps, x_taps, scratch, all_means, all_scales)
+        if atlas == count:
+            our_means = all_means.copy()
+        else:
+            best_offsets(
+                target, our_means, image, all_means, all_scales, positions, starts, plane,
+                z_taps, y_taps, x_taps, window, penalties, matches[atlas],
+            )  # fmt: skip
+        for index in range(len(voxels)):
+            matches[atlas, index] += voxels[index]
+            centre = np.uint64(matches[atlas, index])
+            means[atlas, index], scales[atlas, index] = all_means[centre], all_scales[centre]
+    return matches, means, scales
+
+
+@kernel
 def spread_along(voxels: np.ndarray, taps: Taps, size: int) -> np.ndarray:
     """The sorted voxels that a sum over `taps` at `voxels` reads."""
     needed = np.zeros(size, np.bool_)
@@ -54,9 +94,27 @@ def patch_statistics(
         _sum_taps(scratch[1], z_taps, sums)
     for index in range(len(values)):
         # Whole numbers that are not all equal have a squared norm of nearly 1 or more.
-        squared = np.float32(scales[index] - np.float64(means[index]) ** 2 / count)
-        scales[index] = np.float32(1) / np.sqrt(squared) if squared > 0.5 else np.float32(0)
+        summed = np.float64(means[index])
+        squared = np.float32(scales[index] - summed * summed / count)
+        scales[index] = np.float32(squared > 0.5) / np.sqrt(max(squared, np.float32(0.5)))
         means[index] /= count
+
+
+@kernel
+def plan_sums(
+    voxels: np.ndarray, z_taps: Taps, y_taps: Taps, plane: int, depth: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the sums along x, y and z are needed, the last being the sorted `voxels` themselves.
+
+    Returns one list of positions within a plane, and `starts[axis, z]` into that list.
+    """
+    along_y = spread_along(voxels, z_taps, plane * depth)
+    along_x = spread_along(along_y, y_taps, plane * depth)
+    starts, first = np.empty((3, depth + 1), np.int64), 0
+    for axis, needed in enumerate((along_x, along_y, voxels)):
+        starts[axis] = first + np.searchsorted(needed, plane * np.arange(depth + 1))
+        first += len(needed)
+    return (np.concatenate((along_x, along_y, voxels)) % plane).astype(np.uint32), starts
 
 
 @kernel
@@ -66,52 +124,64 @@ def best_offsets(
     atlas: np.ndarray,
     atlas_means: np.ndarray,
     atlas_scales: np.ndarray,
-    voxels: tuple[np.ndarray, np.ndarray, np.ndarray],
+    positions: np.ndarray,
+    starts: np.ndarray,
+    plane: int,
     z_taps: Taps,
     y_taps: Taps,
     x_taps: Taps,
     window: np.ndarray,
     penalties: np.ndarray,
-    scratch: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    """Search the rows of offsets in `window`; `penalties` break ties and rule out spare lanes.
+    """Search the rows of offsets that start at `window`, for the voxels of `plan_sums`.
 
-    `voxels` holds where the sums along x, y and z are needed; the last are the voxels asked for.
+    `penalties`, one per offset, break ties and rule out spare lanes.
     """
-    width = lanes.WIDTH
+    width, ring, depth = lanes.WIDTH, len(z_taps), starts.shape[1] - 1
     count = np.float32(len(z_taps) * len(y_taps) * len(x_taps))
-    rows, planes = scratch[0], scratch[1]
-    best = np.full((len(voxels[2]), 2, width), -np.inf, np.float32)
+    row_step = y_taps[1] - y_taps[0]
+    along_x = np.empty(plane * width, np.float32)
+    along_y = np.empty(ring * plane * width, np.float32)
+    best = np.full(len(result) * width, -1e38, np.float32)
+    tag_mask = 2 ** int(np.ceil(np.log2(len(window)))) - 1
     for row in range(len(window)):
-        offset = np.int64(window[row, 0])
-        for voxel in voxels[0]:
-            summed = lanes.spread(0)
-            for tap in range(len(x_taps)):
-                at = voxel + x_taps[0] + tap
-                summed += lanes.spread(target[np.uint64(at)]) * lanes.load(atlas, at + offset)
-            lanes.store(rows, voxel * width, summed)
-        for voxel in voxels[1]:
-            summed = lanes.load(rows, (voxel + y_taps[0]) * width)
-            for tap in range(1, len(y_taps)):
-                summed += lanes.load(rows, (voxel + y_taps[tap]) * width)
-            lanes.store(planes, voxel * width, summed)
-        offsets, penalty = lanes.load(window, row * width), lanes.load(penalties, row * width)
-        for index in range(len(voxels[2])):
-            voxel, slot = voxels[2][index], 2 * width * index
-            summed = lanes.load(planes, (voxel + z_taps[0]) * width)
-            for tap in range(1, len(z_taps)):
-                summed += lanes.load(planes, (voxel + z_taps[tap]) * width)
-            target_sum = lanes.spread(target_means[np.uint64(voxel)] * count)
-            covariance = summed - target_sum * lanes.load(atlas_means, voxel + offset)
-            score = covariance * lanes.load(atlas_scales, voxel + offset) - penalty
-            leader = lanes.load(best, slot)
-            chosen = lanes.if_greater(score, leader, offsets, lanes.load(best, slot + width))
-            lanes.store(best, slot, lanes.if_greater(score, leader, score, leader))
-            lanes.store(best, slot + width, chosen)
-    for index in range(len(voxels[2])):
-        score, offset = best[index, 0, 0], np.int64(best[index, 1, 0])
+        offset, penalty = window[row], lanes.load(penalties, row * width)
+        # Plane by plane, so that the sums stay in the cache.
+        for z in range(depth):
+            first = z * plane + x_taps[0]
+            for index in range(starts[0, z], starts[0, z + 1]):
+                at = np.int64(positions[np.uint64(index)])
+                summed = lanes.spread(0)
+                for tap in range(len(x_taps)):
+                    ours = lanes.spread(target[np.uint64(first + at + tap)])
+                    summed += ours * lanes.load(atlas, first + offset + at + tap)
+                lanes.store(along_x, at * width, summed)
+            slot = z % ring * plane
+            for index in range(starts[1, z], starts[1, z + 1]):
+                at = np.int64(positions[np.uint64(index)])
+                summed = lanes.load(along_x, (at + y_taps[0]) * width)
+                for tap in range(1, len(y_taps)):
+                    summed += lanes.load(along_x, (at + y_taps[0] + tap * row_step) * width)
+                lanes.store(along_y, (slot + at) * width, summed)
+            done = max(z - ring // 2, 0)
+            first, base = done * plane, starts[2, 0]
+            for index in range(starts[2, done], starts[2, done + 1]):
+                at = np.int64(positions[np.uint64(index)])
+                summed = lanes.load(along_y, at * width)
+                for tap in range(1, ring):
+                    summed += lanes.load(along_y, (tap * plane + at) * width)
+                ours = lanes.spread(target_means[np.uint64(first + at)] * count)
+                covariance = summed - ours * lanes.load(atlas_means, first + offset + at)
+                score = covariance * lanes.load(atlas_scales, first + offset + at) - penalty
+                score = lanes.tagged(score, tag_mask, row)
+                leader = lanes.load(best, (index - base) * width)
+                lanes.store(best, (index - base) * width, lanes.greatest(score, leader))
+    tags = best.view(np.int32)
+    for index in range(len(result)):
+        start = np.uint64(index * width)
+        winner, score = 0, best[start]
         for lane in range(1, width):
-            offset = np.int64(best[index, 1, lane]) if best[index, 0, lane] > score else offset
-            score = max(score, best[index, 0, lane])
-        result[index] = offset
+            rival = best[start + np.uint64(lane)]
+            winner, score = lane if rival > score else winner, max(score, rival)
+        result[index] = window[tags[start + np.uint64(winner)] & tag_mask] + winner

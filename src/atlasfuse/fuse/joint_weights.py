@@ -1,0 +1,194 @@
+"""Joint label fusion's weights and votes in one tile, once each atlas's best patches are known.
+
+Buffers are flat, as in `patch_search`. A patch is `runs` along x, of `run_lengths` voxels.
+"""
+
+import numpy as np
+
+from atlasfuse.core import lanes
+from atlasfuse.core.atlases import NO_DATA
+from atlasfuse.core.jit import inlined, kernel
+
+WIDTH = lanes.WIDTH
+
+
+@kernel
+def joint_weights(
+    target: np.ndarray,
+    images: np.ndarray,
+    voxels: np.ndarray,
+    matches: np.ndarray,
+    means: np.ndarray,
+    scales: np.ndarray,
+    runs: np.ndarray,
+    run_lengths: np.ndarray,
+    beta: float,
+    alpha: float,
+) -> np.ndarray:
+    """(atlas, voxel), not yet normalized: 0 where an atlas has no data, and above 0 elsewhere."""
+    count, size = images.shape
+    patch = run_lengths.sum()
+    length = -(-patch // WIDTH) * WIDTH
+    ours = np.empty(len(runs) * WIDTH, np.float32)
+    errors = np.zeros((count + 3, length + WIDTH), np.float32)
+    # The systems of eight voxels lie side by side and are solved at once.
+    systems = np.zeros((count, count + 3, WIDTH), np.float32)
+    has_data = np.zeros((count, WIDTH), np.float32)
+    weights = np.empty((count, -(-len(voxels) // WIDTH) * WIDTH), np.float32)
+    for index in range(len(voxels)):
+        voxel, lane = voxels[index], index % WIDTH
+        mean, scale = lanes.spread(means[count, index]), lanes.spread(scales[count, index])
+        for run in range(len(runs)):
+            lanes.store(ours, run * WIDTH, (lanes.load(target, voxel + runs[run]) - mean) * scale)
+        for atlas in range(count):
+            has_data[atlas, lane] = images[atlas, voxel] != NO_DATA
+            mean, scale = lanes.spread(means[atlas, index]), lanes.spread(scales[atlas, index])
+            centre, end = atlas * size + matches[atlas, index], atlas * errors.shape[1]
+            for run in range(len(runs)):
+                theirs = (lanes.load(images, centre + runs[run]) - mean) * scale
+                # Each run overwrites the spare lanes of the one before.
+                lanes.store(errors, end, lanes.magnitude(theirs - lanes.load(ours, run * WIDTH)))
+                end += run_lengths[run]
+            lanes.store(errors, end, lanes.spread(0))
+        _pairwise_products(errors, count, length, lane, systems)
+        if lane == WIDTH - 1 or index == len(voxels) - 1:
+            _solve(systems, has_data, beta, alpha, weights, index - lane)
+    return weights
+
+
+@inlined
+def _pairwise_products(
+    errors: np.ndarray, count: int, length: int, lane: int, systems: np.ndarray
+) -> None:
+    """The lower triangle. Patches have unit norm, which stands for the division by P − 1."""
+    stride = errors.shape[1]
+    for row in range(count):
+        # Four columns at once share the loads of the row.
+        for column in range(0, row + 1, 4):
+            first = second = third = fourth = lanes.spread(0)
+            for index in range(0, length, WIDTH):
+                ours, theirs = lanes.load(errors, row * stride + index), column * stride + index
+                first += ours * lanes.load(errors, theirs)
+                second += ours * lanes.load(errors, theirs + stride)
+                third += ours * lanes.load(errors, theirs + 2 * stride)
+                fourth += ours * lanes.load(errors, theirs + 3 * stride)
+            at_row, at_lane = np.uint64(row), np.uint64(lane)
+            systems[at_row, np.uint64(column), at_lane] = lanes.total(first)
+            systems[at_row, np.uint64(column + 1), at_lane] = lanes.total(second)
+            systems[at_row, np.uint64(column + 2), at_lane] = lanes.total(third)
+            systems[at_row, np.uint64(column + 3), at_lane] = lanes.total(fourth)
+
+
+@kernel
+def _solve(
+    systems: np.ndarray,
+    has_data: np.ndarray,
+    beta: float,
+    alpha: float,
+    weights: np.ndarray,
+    first: int,
+) -> None:
+    """(M + αI)w = 1 by Cholesky, in place. An atlas without data is cut loose from the others."""
+    count, stride, step = len(systems), systems.shape[1] * WIDTH, weights.shape[1]
+    if beta != 2:
+        for row in range(count):
+            systems[row, : row + 1] = np.abs(systems[row, : row + 1]) ** np.float32(beta / 2)
+    for row in range(count):
+        here = remainder = lanes.load(has_data, row * WIDTH)
+        for column in range(row + 1):
+            at = row * stride + column * WIDTH
+            value = lanes.load(systems, at)
+            value = value * value * here * lanes.load(has_data, column * WIDTH)
+            for inner in range(0, column * WIDTH, WIDTH):
+                left = lanes.load(systems, row * stride + inner)
+                value = value - left * lanes.load(systems, column * stride + inner)
+            if column < row:
+                value = value * lanes.load(systems, column * (stride + WIDTH))
+                remainder = remainder - value * lanes.load(weights, column * step + first)
+            else:
+                # The diagonal is kept as its reciprocal.
+                value = lanes.greatest(value + lanes.spread(alpha), lanes.spread(1e-6))
+                value = lanes.spread(1) / lanes.root(value)
+                lanes.store(weights, row * step + first, remainder * value)
+            lanes.store(systems, at, value)
+    for row in range(count - 1, -1, -1):
+        weight = lanes.load(weights, row * step + first) * lanes.load(
+            systems, row * (stride + WIDTH)
+        )
+        for column in range(row):
+            known = lanes.load(systems, row * stride + column * WIDTH) * weight
+            lanes.store(
+                weights, column * step + first, lanes.load(weights, column * step + first) - known
+            )
+        # The floor shares an organ equally if all the atlases that have it are clipped.
+        clipped = lanes.greatest(weight, lanes.spread(1e-12)) * lanes.load(has_data, row * WIDTH)
+        lanes.store(weights, row * step + first, clipped)
+
+
+@kernel
+def cast_votes(
+    labels: np.ndarray,
+    knows: np.ndarray,
+    voxels: np.ndarray,
+    matches: np.ndarray,
+    weights: np.ndarray,
+    runs: np.ndarray,
+    run_lengths: np.ndarray,
+    reach: np.ndarray,
+    strides: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The organs in the tile, and the votes for each that `voxels` cast over their patches."""
+    count, size = labels.shape
+    organs, nearby = _organs_nearby(labels, reach, strides)
+    votes = np.zeros((len(organs), size), np.float32)
+    in_patch = (np.arange(WIDTH) < run_lengths.reshape(-1, 1)).astype(np.float32)
+    shares, centres = np.empty(count, np.float32), np.empty(count, np.int64)
+    cast = np.zeros_like(in_patch)
+    half, zero = lanes.spread(0.5), lanes.spread(0)
+    for slot in range(len(organs)):
+        organ, number = organs[slot], lanes.spread(organs[slot])
+        for index in range(len(voxels)):
+            if not nearby[voxels[index]] >> (organ % 32) & 1:
+                continue
+            summed, voters = np.float32(0), 0
+            for atlas in range(count):
+                summed += weights[atlas, index] * knows[atlas, organ]
+            for atlas in range(count):
+                shares[voters] = weights[atlas, index] / max(summed, np.float32(1e-20))
+                centres[voters] = atlas * size + matches[atlas, index]
+                voters += knows[atlas, organ] & (shares[voters] > 1e-6)
+            for voter in range(voters):
+                share, centre = lanes.spread(shares[voter]), centres[voter]
+                for run in range(len(runs)):
+                    distance = lanes.magnitude(lanes.load(labels, centre + runs[run]) - number)
+                    vote = lanes.if_greater(half, distance, share, zero)
+                    lanes.store(cast, run * WIDTH, lanes.load(cast, run * WIDTH) + vote)
+            for run in range(len(runs)):
+                at = slot * size + voxels[index] + runs[run]
+                vote = lanes.load(cast, run * WIDTH) * lanes.load(in_patch, run * WIDTH)
+                lanes.store(votes, at, lanes.load(votes, at) + vote)
+                lanes.store(cast, run * WIDTH, zero)
+    return organs, votes
+
+
+@kernel
+def _organs_nearby(
+    labels: np.ndarray, reach: np.ndarray, strides: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """All organs, and for each voxel a bit (the number modulo 32) for those within reach."""
+    nearby, present = np.zeros(labels.shape[1], np.uint32), np.zeros(256, np.bool_)
+    for atlas in range(len(labels)):
+        for index in range(len(nearby)):
+            present[labels[atlas, index]] = True
+        for index in range(len(nearby)):
+            label = labels[atlas, index]
+            nearby[index] |= np.uint32(label > 0) << np.uint32(label % 32)
+    for axis in range(3):
+        source = nearby.copy()
+        for shift in range(strides[axis], reach[axis] * strides[axis] + 1, strides[axis]):
+            ahead, later = source[shift:], nearby[shift:]
+            for index in range(len(ahead)):
+                nearby[index] |= ahead[index]
+            for index in range(len(ahead)):
+                later[index] |= source[index]
+    return np.flatnonzero(present[1:]) + 1, nearby
