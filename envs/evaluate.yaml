@@ -1,2 +1,1 @@
-channels: [conda-forge, nodefaults]
-dependencies: [python=3.11]
+report.yaml

@@ -1,2 +1,18 @@
-channels: [conda-forge, nodefaults]
-dependencies: [python=3.11]
+# The steps that work on prepared arrays. Jobs import atlasfuse and Snakemake, which are pure Python,
+# from the installation that runs the workflow.
+channels: [conda-forge]
+dependencies:
+  - python=3.11
+  - jsonschema=4
+  - numpy=2.3
+  - pip
+  - pyyaml=6
+  - scipy=1.15
+  - threadpoolctl=3
+  - pip:
+      - antspyx==0.6.3
+      - lightgbm==4.7.0
+      - numba==0.68.1
+      - pymaxflow==1.3.2
+      - scikit-learn==1.9.1
+      - simpleitk==2.6.0

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -23,7 +23,7 @@ from atlasfuse.pipeline.in_memory import AtlasSet, prepare_scan, register_scans,
 from atlasfuse.pipeline.inputs import preset_of
 from atlasfuse.settings import Settings, load_settings, require_known
 
-Image = TypeVar("Image", np.ndarray, sitk.Image)
+Image = np.ndarray | sitk.Image
 Spacing = float | Sequence[float] | None
 
 
@@ -102,7 +102,7 @@ def register_files(fixed: Path, moving: Path, output: Path, settings: Settings) 
     write_transform(output, registration.transform, target.image.grid)
 
 
-def _as_volume(name: str, image: np.ndarray | sitk.Image, spacing: Spacing) -> Volume:
+def _as_volume(name: str, image: Image, spacing: Spacing) -> Volume:
     """In the image's own voxel order."""
     if isinstance(image, sitk.Image):
         if image.GetDimension() > 3 or image.GetNumberOfComponentsPerPixel() > 1:

@@ -1,5 +1,6 @@
 """Run the Snakefile for the command line: a progress bar here, Snakemake's own words in `logs/`."""
 
+import io
 import shutil
 import sys
 from collections.abc import Iterable
@@ -36,7 +37,7 @@ def launch(
     # Inside the folder, so that no path of the user's is ever part of a rule's pattern.
     config = {**config, "output": "."}
     with chdir(output):
-        cores = cores or parse_args(arguments)[1].cores or available_cpu_count()
+        cores = cores or _cores_of_profile(arguments) or available_cpu_count()
         arguments += ["--cores", str(cores)]
         plan, results = run.plan_run(config, [goal], cores)
         _report(results.problems)
@@ -64,6 +65,11 @@ def _profile_folder(profile: str) -> Path:
         if any(place.glob("*.yaml")):
             return place.absolute()
     raise InputError(f"{profile} is not a profile's folder.")
+
+
+def _cores_of_profile(arguments: list[str]) -> int | None:
+    with redirect_stderr(io.StringIO()):
+        return parse_args(arguments)[1].cores
 
 
 def _snakemake(arguments: list[str], plan: Plan, results: Results) -> bool:

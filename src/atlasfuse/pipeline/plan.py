@@ -94,7 +94,8 @@ class Plan:
         return True
 
     def _target_of_job(self, log: str) -> str:
-        job = Path(log.removesuffix(".log")).relative_to(self.output / "logs").parts[1:]
+        """Empty for a job that serves several targets, and for a cluster's own log."""
+        job = Path(log.removeprefix(self.path("logs")).removesuffix(".log")).parts[2:] or ("",)
         for name, case in self.case_by_name.items():
             if job[0] in (case.subject.scan, case.key) or (
                 job[0] in self.methods and job[1:] == (name,)

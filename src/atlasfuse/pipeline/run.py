@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import snakemake.pathvars
-from snakemake.cli import parse_args
+from snakemake.cli import get_argument_parser
 
 from atlasfuse.pipeline import folder
 from atlasfuse.pipeline.plan import Plan
@@ -22,7 +22,7 @@ _handed_over: list[tuple[Plan, Results]] = []
 
 
 def plan_workflow(workflow: Any, config: Mapping[str, Any]) -> tuple[Plan, Results]:
-    is_module = workflow.modifier.is_module
+    is_module = not workflow.modifier.is_main_snakefile()
     if not is_module:
         # Snakemake would read `<b>` in a subject's name as a path variable, and has no escape.
         snakemake.pathvars.PATHVAR_REGEX = re.compile("(?!)")
@@ -61,5 +61,6 @@ def handed_over(plan: Plan, results: Results) -> Iterator[None]:
 
 def _goals_on_command_line() -> list[str]:
     """Snakemake tells the workflow its goals only after it has parsed the Snakefile."""
-    is_snakemake = "snakemake" in Path(sys.argv[0]).parts[-2:]
-    return list(parse_args(sys.argv[1:])[1].targets) if is_snakemake else []
+    if "snakemake" not in Path(sys.argv[0]).parts[-2:]:
+        return []
+    return list(get_argument_parser().parse_args(sys.argv[1:]).targets)

@@ -1,0 +1,71 @@
+"""No target is informed by itself, a copy of itself or another scan of its patient."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from atlasfuse.files.sheet import Row
+from atlasfuse.pipeline.cohort import Cohort, Subject, draw_design
+
+
+def subject(name, voxels=None, patient=None, is_atlas=True, is_context=False):
+    return Subject(name, f"{name}-s", f"{name}-a", voxels or name, patient, is_atlas, is_context)
+
+
+def informants(cohort, target):
+    case = cohort.case_of(target)
+    rehearsals = cohort.training_cases(case.context, case.learning)
+    rehearsed = [one for each in rehearsals for one in (each.subject, *each.atlases)]
+    return {*case.atlases, *case.context.members, *case.learning.members, *rehearsed}
+
+
+def random_cohort(generator):
+    return [
+        subject(
+            f"s{number}",
+            f"v{generator.randrange(20)}",
+            generator.choice([None, f"p{generator.randrange(6)}"]),
+            generator.random() < 0.8,
+            generator.random() < 0.2,
+        )
+        for number in range(generator.randrange(2, 16))
+    ]
+
+
+def test_copies_and_a_patients_other_scans_are_left_out_even_by_way_of_a_third():
+    target, copy = subject("target"), subject("copy", "target", "p")
+    others = [subject(name) for name in "abc"]
+    everybody = [target, copy, subject("follow_up", patient="p"), *others]
+    cohort = Cohort(everybody, [target])
+    assert informants(cohort, target) == set(cohort.case_of(target).atlases) == set(others)
+
+
+def test_a_new_scan_is_kept_from_its_copy_and_a_stranger_uses_everybody():
+    atlases = [subject(name) for name in "abc"]
+    copy, stranger = subject("copy", "a", is_atlas=False), subject("new", is_atlas=False)
+    cohort = Cohort(atlases, [copy, stranger])
+    assert informants(cohort, copy) == set(atlases[1:])
+    assert cohort.case_of(stranger).learning.members == tuple(atlases)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_cohort_keeps_relatives_apart_in_any_order(seed):
+    generator = random.Random(seed)
+    labelled = random_cohort(generator)
+    targets = [one for one in labelled if not one.is_context]
+    cohort = Cohort(labelled, targets)
+    shuffled = Cohort(*(generator.sample(group, len(group)) for group in (labelled, targets)))
+    assert len({cohort.case_of(target).learning.key for target in targets}) <= 4
+    for target in targets:
+        assert cohort.case_of(target) == shuffled.case_of(target)
+        for other in informants(cohort, target):
+            assert other.voxel_digest != target.voxel_digest
+            assert not target.patient or other.patient != target.patient
+
+
+def test_a_draw_has_its_sizes_and_follows_its_seed_alone():
+    rows = [Row(f"s{number}", Path("image"), Path("labels")) for number in range(100)]
+    drawn = draw_design(rows, atlases=40, context=10, seed=3)
+    assert (sum(row.atlas for row in drawn), sum(row.context for row in drawn)) == (40, 10)
+    assert drawn == draw_design(rows[::-1], 40, 10, 3)[::-1] != draw_design(rows, 40, 10, 4)
