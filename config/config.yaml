@@ -56,6 +56,34 @@ methods:
   clsimple: {select: clsimple, fuse: vote}
   clsimple_jlf: {select: clsimple, fuse: jlf}
   clsimple_jlf_gc: {select: clsimple, fuse: jlf, regularize: graph_cut}
+  staple: {fuse: staple}
+  weighted_vote: {fuse: weighted_vote}
+  weighted_vote_multi: {fuse: weighted_vote, settings: {weighted_vote: {per_organ: false}}}
+  deconvolution: {fuse: deconvolution}
+  # The best of the eight below.
+  latent: {fuse: latent}
+  latent_dpgmm_global:
+    fuse: latent
+    settings: {latent: {model: dpgmm}}
+  latent_dpgmm_local:
+    fuse: latent
+    settings: {latent: {model: dpgmm, block: 16, samples: 500}}
+  latent_gmm_global: {fuse: latent}
+  latent_gmm_local:
+    fuse: latent
+    settings: {latent: {block: 16, samples: 500, clusters: 6}}
+  latent_dpmeans_global:
+    fuse: latent
+    settings: {latent: {model: dpmeans}}
+  latent_dpmeans_local:
+    fuse: latent
+    settings: {latent: {model: dpmeans, block: 16, samples: 500}}
+  latent_kmeans_global:
+    fuse: latent
+    settings: {latent: {model: kmeans, clusters: 5}}
+  latent_kmeans_local:
+    fuse: latent
+    settings: {latent: {model: kmeans, block: 16, samples: 500, clusters: 5}}
 
 # The steps that methods are made of. Each names its function; the other keys are its arguments.
 steps:
@@ -93,8 +121,30 @@ steps:
       most_atlases: 30
       organ_atlases: 10
       patch_radius: 2
-      search_radius: 3
-      bandwidth: 0.25
+      search_radius: 1
+      bandwidth: 1.0
+    staple:
+      function: atlasfuse.fuse.staple:staple
+      iterations: 100
+    weighted_vote:
+      function: atlasfuse.fuse.weighted:weighted_vote
+      per_organ: true
+      sigma: &sigma 15.0
+    deconvolution:
+      function: atlasfuse.fuse.deconvolution:deconvolved_vote
+      sigma: *sigma
+      width: 8.0
+      iterations: 1
+      step: 0.3
+    latent:
+      function: atlasfuse.fuse.latent:latent_vote
+      sigma: *sigma
+      model: gmm
+      clusters: 10
+      threshold: 60.0
+      block: 0
+      samples: 1000
+      patch_radius: 1
   regularize:
     graph_cut:
       function: atlasfuse.regularize.graph_cut:graph_cut

@@ -20,8 +20,8 @@ def wolz_fusion(
     most_atlases: int = 30,
     organ_atlases: int = 10,
     patch_radius: int = 2,
-    search_radius: int = 3,
-    bandwidth: float = 0.25,
+    search_radius: int = 1,
+    bandwidth: float = 1.0,
 ) -> Posterior:
     """Keep `most_atlases`, let about `organ_atlases` carry each organ, and vote by patches."""
     kept = _most_similar(atlases, most_atlases)
