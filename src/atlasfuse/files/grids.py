@@ -7,6 +7,9 @@ import numpy as np
 
 from atlasfuse.core.geometry import Grid, Volume
 
+# A quarter of a millimetre at the edge of a 50 cm scan.
+_SLIGHT_SKEW = 1e-3
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -36,6 +39,18 @@ class Turn:
     def undo(self, ours: np.ndarray) -> np.ndarray:
         """A view in the file's order."""
         return np.flip(ours, self.flipped).transpose(np.argsort(self.order))
+
+
+def straightened(scan: Volume) -> Volume:
+    """Without a skew too slight to matter, whose resampling would yet sway the registration."""
+    steps = scan.affine[:3, :3]
+    skew = steps - np.diag(np.diag(steps))
+    if np.abs(skew / scan.grid.spacing).max() > _SLIGHT_SKEW:
+        return scan
+    affine = scan.affine.copy()
+    affine[:3, :3] -= skew
+    affine[:3, 3] += skew @ (np.array(scan.grid.shape) - 1) / 2
+    return Volume(scan.data, affine)
 
 
 def turned(grid: Grid) -> Grid:

@@ -13,6 +13,7 @@ from atlasfuse.core.geometry import Volume
 from atlasfuse.core.organs import organ_numbers
 from atlasfuse.core.posterior import Posterior
 from atlasfuse.core.threads import map_in_threads
+from atlasfuse.files.grids import straightened
 from atlasfuse.fuse.per_organ import fuse_by_step
 from atlasfuse.methods import Stage, bind, step_named
 from atlasfuse.prepare.scans import prepare_image, prepare_labels
@@ -62,7 +63,7 @@ class AtlasSet:
 
 
 def prepare_scan(scan: Volume, settings: Settings) -> Scan:
-    image = prepare_image(scan, settings["spacing"], settings["window"])
+    image = prepare_image(straightened(scan), settings["spacing"], settings["window"])
     return Scan.of(image, settings["registration"]["levels"])
 
 
