@@ -122,7 +122,7 @@ steps:
       organ_atlases: 10
       patch_radius: 2
       search_radius: 1
-      bandwidth: 1.0
+      bandwidth: 2.0
     staple:
       function: atlasfuse.fuse.staple:staple
       iterations: 100

@@ -21,7 +21,7 @@ def wolz_fusion(
     organ_atlases: int = 10,
     patch_radius: int = 2,
     search_radius: int = 1,
-    bandwidth: float = 1.0,
+    bandwidth: float = 2.0,
 ) -> Posterior:
     """Keep `most_atlases`, let about `organ_atlases` carry each organ, and vote by patches."""
     kept = _most_similar(atlases, most_atlases)
