@@ -1,9 +1,7 @@
 # Section 3.3 of Xu et al. It is the one study in which a target's labels reach its atlases.
 from atlasfuse.simulation.design import read_design, share_out_slices
 
-if settings["simulation"] or (
-    workflow.dag_settings and "simulation" in workflow.dag_settings.targets
-):
+if settings["simulation"]:
     try:
         SIMULATION = read_design(settings, plan.methods)
         if not plan.is_scored:
@@ -59,3 +57,15 @@ if settings["simulation"] or (
             shown_count=SIMULATION.shown_count,
         script:
             "../scripts/gather_simulation.py"
+
+else:
+
+    rule simulation:
+        log:
+            plan.log("simulation", "all"),
+        localrule: True
+        conda:
+            "../../envs/report.yaml"
+        shell:
+            "echo 'Error: The simulation needs --configfile config/studies/simulation.yaml.'"
+            " | tee {log:q} >&2; false"

@@ -34,10 +34,6 @@ class Slice:
 
 def read_design(settings: Settings, methods: Mapping[str, Stage]) -> Design:
     given = settings["simulation"]
-    if not given:
-        raise InputError(
-            "The simulation has no settings: add --configfile config/studies/simulation.yaml."
-        )
     for organ in given["organs"]:
         require_known("organ in simulation.organs", organ, settings["organs"])
     if given["shown_count"] not in given["atlas_counts"]:
