@@ -60,7 +60,7 @@ methods:
   weighted_vote: {fuse: weighted_vote}
   weighted_vote_multi: {fuse: weighted_vote, settings: {weighted_vote: {per_organ: false}}}
   deconvolution: {fuse: deconvolution}
-  # The best of the eight below.
+  # Of the eight below, none has a clearly higher Dice, and this one is among the fastest.
   latent: {fuse: latent}
   latent_dpgmm_global:
     fuse: latent
@@ -68,13 +68,13 @@ methods:
   latent_dpgmm_local:
     fuse: latent
     settings: {latent: {model: dpgmm, block: 16, samples: 500}}
-  latent_gmm_global: {fuse: latent}
+  latent_gmm_global:
+    fuse: latent
+    settings: {latent: {model: gmm}}
   latent_gmm_local:
     fuse: latent
-    settings: {latent: {block: 16, samples: 500, clusters: 6}}
-  latent_dpmeans_global:
-    fuse: latent
-    settings: {latent: {model: dpmeans}}
+    settings: {latent: {model: gmm, block: 16, samples: 500, clusters: 6}}
+  latent_dpmeans_global: {fuse: latent}
   latent_dpmeans_local:
     fuse: latent
     settings: {latent: {model: dpmeans, block: 16, samples: 500}}
@@ -139,7 +139,7 @@ steps:
     latent:
       function: atlasfuse.fuse.latent:latent_vote
       sigma: *sigma
-      model: gmm
+      model: dpmeans
       clusters: 10
       threshold: 60.0
       block: 0

@@ -13,4 +13,4 @@ columns:
   - latent_dpmeans_local
   - latent_kmeans_global
   - latent_kmeans_local
-proposed: latent_gmm_global
+proposed: latent_dpmeans_global

@@ -18,7 +18,7 @@ _BATCH = 1024
 def latent_vote(
     atlases: WarpedAtlases,
     sigma: float = SIGMA,
-    model: str = "gmm",
+    model: str = "dpmeans",
     clusters: int = 10,
     threshold: float = 60.0,
     block: int = 0,
