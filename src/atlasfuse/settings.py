@@ -1,9 +1,11 @@
 """The defaults, a preset and the user's config, merged and checked."""
 
 import difflib
+import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,17 @@ Settings = dict[str, Any]
 DEFAULT_PRESET = "abdomen_ct"
 _KEYS_THAT_NAME_ORGANS = ("aliases", "typical_ml", "smooth", "lung_landmark_within", "score_within")
 _KEYS_THAT_TAKE_LISTS = ("scans", "columns", "method", "exports")
+_KEYS_THAT_NEST_NUMBERS = (
+    *("phantom", "draw", "simulation", "window", "organs", "typical_ml"),
+    *("registration", "methods", "steps"),
+)
 
 
 def load_settings(config: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
     """`base`, a library's settings, stands in for the preset."""
     preset = str(config.get("preset") or DEFAULT_PRESET)
     settings = read_yaml(ROOT / "config" / "config.yaml")
-    for layer in (base or read_yaml(_preset_file(preset)), config):
+    for layer in (base or read_yaml(_preset_file(preset)), _with_types(config)):
         settings = _override(settings, layer)
     settings["preset"] = settings["preset"] or preset
     for key in _KEYS_THAT_TAKE_LISTS:
@@ -78,6 +84,18 @@ def require_known(kind: str, name: Any, known: Iterable[str]) -> None:
         close = difflib.get_close_matches(str(name), known, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
         raise InputError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def _with_types(value: Any, place: tuple[str, ...] = ()) -> Any:
+    """`snakemake --config "key={...}"` leaves the numbers and booleans inside as text."""
+    if isinstance(value, Mapping):
+        return {key: _with_types(item, (*place, key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_types(item, place) for item in value]
+    if isinstance(value, str) and place[0] in _KEYS_THAT_NEST_NUMBERS:
+        with suppress(ValueError):
+            return json.loads(value.lower())
+    return value
 
 
 def _preset_file(preset: str) -> Path:
