@@ -109,3 +109,12 @@ def test_threads_change_nothing(monkeypatch):
     monkeypatch.setenv("ATLASFUSE_THREADS", "3")
     for organ, shared in joint_label_fusion(atlases).organs.items():
         np.testing.assert_array_equal(shared.values, alone.organs[organ].values)
+
+
+def test_more_organs_in_a_tile_than_bits_in_a_word():
+    atlases, _ = noisy_stack(6, shape=(6, 18, 18), count=3)
+    blocks = 1 + np.arange(36, dtype=np.uint8).reshape(6, 6).repeat(3, 0).repeat(3, 1)
+    labels = np.stack([np.roll(np.tile(blocks, (6, 1, 1)), shift, 2) for shift in (0, 1, 3)])
+    many = replace(atlases, labels=labels, knows=np.ones((3, 37), bool))
+    shares = [one.within(many.grid.whole) for one in joint_label_fusion(many).organs.values()]
+    np.testing.assert_allclose(sum(shares), 1, atol=1e-4)

@@ -3,8 +3,8 @@ import pytest
 import SimpleITK as sitk
 from stacks import dice
 
-from atlasfuse.core.geometry import Volume, apply_affine, scaling
-from atlasfuse.core.resample import blur
+from atlasfuse.core.geometry import Grid, Volume, apply_affine, scaling
+from atlasfuse.core.resample import blur, interpolate
 from atlasfuse.files.transforms import write_transform
 from atlasfuse.phantom import make_phantom
 from atlasfuse.prepare.scans import prepare_image, prepare_labels
@@ -90,3 +90,13 @@ def test_a_failing_engine_is_reported_not_raised(known):
 def test_the_ranking_finds_the_atlas_that_the_target_came_from(known):
     atlases = [(Scan.of(image, LEVELS), labels) for image, labels in map(prepared, (1, 0, 2))]
     assert most_alike(Scan.of(known[0], LEVELS), atlases.__getitem__, 3, most=1) == [1]
+
+
+@pytest.mark.parametrize("shape", [(5, 6, 7), (1, 6, 7), (5, 1, 7), (5, 6, 1)])
+def test_warping_interpolates_up_to_the_edge_of_thin_volumes(shape):
+    image = Volume(np.random.default_rng(0).integers(1, 256, shape, np.uint8), np.eye(4))
+    for shift in (-0.4, 0.4):
+        moved = Transform.from_linear(scaling(1, shift))
+        expected = interpolate(image, Grid(shape, moved.linear))
+        np.testing.assert_allclose(moved.warp_image(image, image.grid), expected, atol=0.501)
+        np.testing.assert_array_equal(moved.warp_nearest(image, image.grid), image.data)

@@ -17,8 +17,6 @@ from atlasfuse.files.sheet import Row, read_sheet
 from atlasfuse.pipeline.plan import Plan
 from atlasfuse.settings import read_yaml
 
-_ONE_SLICE = pytest.mark.xfail(reason="warp_atlases surveys a grid that misses a single slice")
-
 
 def test_help_imports_no_numerical_library():
     code = "import sys, atlasfuse.cli; print('numpy' in sys.modules, 'snakemake' in sys.modules)"
@@ -117,7 +115,7 @@ def test_the_sheets_schema_describes_the_readers_rows(tmp_path):
             read_sheet(write_table(tmp_path / "s.tsv", [{**full, required: ""}]))
 
 
-@pytest.mark.parametrize("dimensions", [3, pytest.param(2, marks=_ONE_SLICE)])
+@pytest.mark.parametrize("dimensions", [3, 2])
 def test_the_api_takes_arrays(dimensions, subjects):
     def arrays(row):
         spacing = sitk.DICOMOrient(sitk.ReadImage(row["image"]), "LPS").GetSpacing()[::-1]

@@ -24,6 +24,12 @@ def _widen_to_labels(stack: np.ndarray, starts: np.ndarray, stops: np.ndarray) -
         for z in range(labels.shape[0]):
             for y in range(labels.shape[1]):
                 row, start = labels[z, y], 0
+                # Most rows are empty, which this loop finds out many voxels at a time.
+                found = np.uint8(0)
+                for x in range(len(row)):
+                    found = np.uint8(found | row[x])
+                if not found:
+                    continue
                 for stop in range(1, len(row) + 1):
                     if stop < len(row) and row[stop] == row[start]:
                         continue

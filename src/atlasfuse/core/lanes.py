@@ -105,6 +105,38 @@ def if_greater(typing_context: Any, left: Any, right: Any, then: Any, otherwise:
 
 
 @intrinsic
+def where_equal(typing_context: Any, left: Any, right: Any, then: Any) -> Any:
+    """Lane by lane, `then if left == right else 0`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("==", *values[:2]), values[2], _VECTOR(None))
+
+    return _LANES(_LANES, _LANES, _LANES), generate
+
+
+@intrinsic
+def dot_pairs(typing_context: Any, one: Any, array: Any, index: Any) -> Any:
+    """The dot products of `one` with eight neighbours, where each int32 is a pair of int16."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = ir.VectorType(_INT32, WIDTH)
+        loaded = builder.load(_pointer(context, builder, array, values[1:], whole), align=1)
+        halves, wide = (ir.VectorType(kind, 2 * WIDTH) for kind in (ir.IntType(16), _INT32))
+        left, right = (
+            builder.sext(builder.bitcast(pairs, halves), wide)
+            for pairs in (_repeat(builder, values[0]), loaded)
+        )
+        products = builder.mul(left, right)
+        even, odd = (
+            builder.shuffle_vector(products, products, whole(list(range(first, 2 * WIDTH, 2))))
+            for first in (0, 1)
+        )
+        return builder.sitofp(builder.add(even, odd), _VECTOR)
+
+    return _LANES(types.int32, array, types.intp), generate
+
+
+@intrinsic
 def magnitude(typing_context: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _call(builder, f"llvm.fabs.v{WIDTH}f32", _VECTOR, list(values))

@@ -123,21 +123,21 @@ def trilinear(values: np.ndarray, z: float, y: float, x: float) -> np.float32:
     z0, z1, wz = split_position(z, values.shape[0])
     y0, y1, wy = split_position(y, values.shape[1])
     x0, x1, wx = split_position(x, values.shape[2])
-    near = _mix(
-        _mix(values[z0, y0, x0], values[z0, y0, x1], wx),
-        _mix(values[z0, y1, x0], values[z0, y1, x1], wx),
+    near = mix(
+        mix(values[z0, y0, x0], values[z0, y0, x1], wx),
+        mix(values[z0, y1, x0], values[z0, y1, x1], wx),
         wy,
     )
-    far = _mix(
-        _mix(values[z1, y0, x0], values[z1, y0, x1], wx),
-        _mix(values[z1, y1, x0], values[z1, y1, x1], wx),
+    far = mix(
+        mix(values[z1, y0, x0], values[z1, y0, x1], wx),
+        mix(values[z1, y1, x0], values[z1, y1, x1], wx),
         wy,
     )
-    return _mix(near, far, wz)
+    return mix(near, far, wz)
 
 
 @inlined
-def _mix(first: float, second: float, weight: np.float32) -> np.float32:
+def mix(first: float, second: float, weight: np.float32) -> np.float32:
     return np.float32(first) + weight * (np.float32(second) - np.float32(first))
 
 

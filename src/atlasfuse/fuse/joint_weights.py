@@ -1,6 +1,6 @@
-"""Joint label fusion's weights and votes in one tile, once each atlas's best patches are known.
+"""Joint label fusion's weights in one tile, once each atlas's best patches are known.
 
-Buffers are flat, as in `patch_search`. A patch is `runs` along x, of `run_lengths` voxels.
+Buffers are flat, as in `tiles`. A patch is `runs` along x, of `run_lengths` voxels.
 """
 
 import numpy as np
@@ -123,72 +123,3 @@ def _solve(
         # The floor shares an organ equally if all the atlases that have it are clipped.
         clipped = lanes.greatest(weight, lanes.spread(1e-12)) * lanes.load(has_data, row * WIDTH)
         lanes.store(weights, row * step + first, clipped)
-
-
-@kernel
-def cast_votes(
-    labels: np.ndarray,
-    knows: np.ndarray,
-    voxels: np.ndarray,
-    matches: np.ndarray,
-    weights: np.ndarray,
-    runs: np.ndarray,
-    run_lengths: np.ndarray,
-    reach: np.ndarray,
-    strides: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The organs in the tile, and the votes for each that `voxels` cast over their patches."""
-    count, size = labels.shape
-    organs, nearby = _organs_nearby(labels, reach, strides)
-    votes = np.zeros((len(organs), size), np.float32)
-    in_patch = (np.arange(WIDTH) < run_lengths.reshape(-1, 1)).astype(np.float32)
-    shares, centres = np.empty(count, np.float32), np.empty(count, np.int64)
-    cast = np.zeros_like(in_patch)
-    half, zero = lanes.spread(0.5), lanes.spread(0)
-    for slot in range(len(organs)):
-        organ, number = organs[slot], lanes.spread(organs[slot])
-        for index in range(len(voxels)):
-            if not nearby[voxels[index]] >> (organ % 32) & 1:
-                continue
-            summed, voters = np.float32(0), 0
-            for atlas in range(count):
-                summed += weights[atlas, index] * knows[atlas, organ]
-            for atlas in range(count):
-                shares[voters] = weights[atlas, index] / max(summed, np.float32(1e-20))
-                centres[voters] = atlas * size + matches[atlas, index]
-                voters += knows[atlas, organ] & (shares[voters] > 1e-6)
-            for voter in range(voters):
-                share, centre = lanes.spread(shares[voter]), centres[voter]
-                for run in range(len(runs)):
-                    distance = lanes.magnitude(lanes.load(labels, centre + runs[run]) - number)
-                    vote = lanes.if_greater(half, distance, share, zero)
-                    lanes.store(cast, run * WIDTH, lanes.load(cast, run * WIDTH) + vote)
-            for run in range(len(runs)):
-                at = slot * size + voxels[index] + runs[run]
-                vote = lanes.load(cast, run * WIDTH) * lanes.load(in_patch, run * WIDTH)
-                lanes.store(votes, at, lanes.load(votes, at) + vote)
-                lanes.store(cast, run * WIDTH, zero)
-    return organs, votes
-
-
-@kernel
-def _organs_nearby(
-    labels: np.ndarray, reach: np.ndarray, strides: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """All organs, and for each voxel a bit (the number modulo 32) for those within reach."""
-    nearby, present = np.zeros(labels.shape[1], np.uint32), np.zeros(256, np.bool_)
-    for atlas in range(len(labels)):
-        for index in range(len(nearby)):
-            present[labels[atlas, index]] = True
-        for index in range(len(nearby)):
-            label = labels[atlas, index]
-            nearby[index] |= np.uint32(label > 0) << np.uint32(label % 32)
-    for axis in range(3):
-        source = nearby.copy()
-        for shift in range(strides[axis], reach[axis] * strides[axis] + 1, strides[axis]):
-            ahead, later = source[shift:], nearby[shift:]
-            for index in range(len(ahead)):
-                nearby[index] |= ahead[index]
-            for index in range(len(ahead)):
-                later[index] |= source[index]
-    return np.flatnonzero(present[1:]) + 1, nearby

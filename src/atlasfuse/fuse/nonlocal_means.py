@@ -1,7 +1,4 @@
-"""Voting by non-local means: every atlas voxel nearby votes, by how like the target its patch is.
-
-Tiles, offsets and lanes are laid out as in `patch_search`.
-"""
+"""Voting by non-local means: each atlas voxel nearby votes, by how like the target its patch is."""
 
 from typing import Any
 
@@ -13,8 +10,8 @@ from atlasfuse.core.geometry import Box, grow
 from atlasfuse.core.jit import inlined, kernel
 from atlasfuse.core.posterior import OrganMap, Posterior
 from atlasfuse.core.threads import map_in_threads
-from atlasfuse.fuse.joint import _TILE, _cut, _search_window, _tiles, disputed_voxels
-from atlasfuse.fuse.patch_search import Taps, spread_along
+from atlasfuse.fuse.joint import disputed_voxels
+from atlasfuse.fuse.tiles import Taps, Tiling, organs_in, spread_along
 
 # Beyond this, weights would become denormal numbers, which are slow.
 _LARGEST_EXPONENT = 40
@@ -34,36 +31,23 @@ def nonlocal_means(
     any atlas's patch at the voxel itself, plus one grey level for each voxel of the patch.
     """
     disputed = disputed_voxels(vote_shares)
-    is_deep = np.array([atlases.grid.shape[0] > 1, True, True])
-    patch, search = patch_radius * is_deep, search_radius * is_deep
-    halo = patch + search
-    layout = tuple(np.where(is_deep, _TILE, 1) + 2 * halo)
-    strides = np.array([layout[1] * layout[2], layout[2], 1])
-    taps = [
-        tuple(range(-radius * stride, radius * stride + 1, stride))
-        for radius, stride in zip(patch.tolist(), strides.tolist(), strict=True)
-    ]
-    window, penalties = _search_window(search, strides)
-    row_starts, in_row = window[:, 0].astype(np.int64), np.isfinite(penalties).astype(np.float32)
+    tiling = Tiling(disputed, patch_radius, search_radius)
+    row_starts, lengths = tiling.search_window()
+    in_row = np.isfinite(lengths).astype(np.float32)
 
     def fuse_tile(tile: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        start = np.array([side.start for side in tile])
-        places = np.argwhere(disputed[tile])
-        target, images, labels = (
-            _cut(stack, start - halo, layout)
-            for stack in (atlases.target[None], atlases.images, atlases.labels)
-        )
+        target, images, labels = tiling.cut(atlases, tile)
         organs, shares = _fuse_tile(
-            target[0].astype(np.float32), images, labels, organ_weights,
-            (places + halo) @ strides, *taps, row_starts, in_row, bandwidth,
+            target.astype(np.float32), images, labels, organ_weights,
+            tiling.voxels(tile), *tiling.taps, row_starts, in_row, bandwidth,
         )  # fmt: skip
-        return places + start, organs, shares
+        return np.argwhere(disputed[tile]) + [side.start for side in tile], organs, shares
 
     fused = {}
     for organ, votes in vote_shares.organs.items():
         box = grow(votes.box, search_radius, disputed.shape)
         fused[organ] = OrganMap(box, votes.within(box))
-    for places, organs, shares in map_in_threads(fuse_tile, _tiles(disputed)):
+    for places, organs, shares in map_in_threads(fuse_tile, tiling.tiles()):
         for organ, share in zip(organs.tolist(), shares, strict=True):
             values = fused[organ].values
             inside = places - [side.start for side in fused[organ].box]
@@ -104,15 +88,12 @@ def _fuse_tile(
     patch_size = len(z_taps) * len(y_taps) * len(x_taps)
     rates = (1 / (bandwidth * least + patch_size)).astype(np.float32)
 
-    present = np.zeros(256, np.bool_)
-    for label in labels.reshape(-1):
-        present[label] = True
-    organs = np.flatnonzero(present[1:]) + 1
+    organs = organs_in(labels)
     votes, totals = np.zeros((2, len(organs), len(voxels)), np.float32)
     # One atlas's votes for each organ, and last for any label.
     sums = np.empty((len(organs) + 1, len(voxels), width), np.float32)
     weights = np.empty_like(distances)
-    half, zero, length = lanes.spread(0.5), lanes.spread(0), len(voxels) * width
+    zero, length = lanes.spread(0), len(voxels) * width
     for atlas in range(count):
         image, numbers = images[atlas].astype(np.float32), labels[atlas].astype(np.float32)
         sums[:] = 0
@@ -132,8 +113,8 @@ def _fuse_tile(
                 number = lanes.spread(organs[slot])
                 for index in range(len(voxels)):
                     at = slot * length + index * width
-                    apart = lanes.magnitude(lanes.load(numbers, voxels[index] + offset) - number)
-                    vote = lanes.if_greater(half, apart, lanes.load(weights, index * width), zero)
+                    label = lanes.load(numbers, voxels[index] + offset)
+                    vote = lanes.where_equal(label, number, lanes.load(weights, index * width))
                     lanes.store(sums, at, lanes.load(sums, at) + vote)
         for index in range(len(voxels)):
             if images[atlas, voxels[index]] == NO_DATA:

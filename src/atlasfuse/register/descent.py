@@ -6,7 +6,8 @@ from atlasfuse.core import lanes
 from atlasfuse.core.geometry import Volume
 from atlasfuse.core.jit import inlined, kernel
 from atlasfuse.core.resample import filter_axes, split_position
-from atlasfuse.register.transform import Transform, is_inside, row_positions
+from atlasfuse.register.sampling import field_along_x, is_inside, row_positions
+from atlasfuse.register.transform import Transform
 
 # Cells of the control grid per step, at the start.
 _RATE = 0.4
@@ -126,13 +127,13 @@ def _add_mismatch_gradient(
     gradient: np.ndarray,
 ) -> None:
     """Each step looks at one colour of a chessboard of rows, which halves the work at no loss."""
-    row = np.empty(3 * field.shape[2], np.float32)
-    pull = np.empty_like(row)
+    along_x = field_along_x(field, to_field, to_moving, fixed.shape[2])
+    pull = np.empty(3 * field.shape[2], np.float32)
     positions = np.empty((3, fixed.shape[2]), np.float32)
     rows = gradient.reshape(field.shape[0], field.shape[1], -1)
     for z in range(fixed.shape[0]):
         for y in range((z + step) % 2, fixed.shape[1], 2):
-            row_positions(field, to_field, to_moving, z, y, row, positions)
+            row_positions(along_x, to_field, to_moving, z, y, positions)
             pull[:] = 0
             for x in range(fixed.shape[2]):
                 at_z, at_y, at_x = positions[0, x], positions[1, x], positions[2, x]

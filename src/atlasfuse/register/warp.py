@@ -7,7 +7,7 @@ import numpy as np
 
 from atlasfuse.core.atlases import WarpedAtlases
 from atlasfuse.core.boxes import label_boxes
-from atlasfuse.core.geometry import Box, Volume, bounding_box, grow
+from atlasfuse.core.geometry import Box, Grid, Volume, bounding_box, grow, scaling
 from atlasfuse.core.threads import map_in_threads
 from atlasfuse.register.transform import RegistrationError, Transform
 
@@ -48,12 +48,14 @@ def warp_atlases(
 
 
 def _box_of_organs(target: Volume, atlases: Sequence[RegisteredAtlas]) -> Box:
-    coarse = target.grid.coarsened(_SURVEY_STEP)
+    # Every few voxels from the first on: the centres of blocks would miss a single slice.
+    shape = target.grid.coarsened(_SURVEY_STEP).shape
+    coarse = Grid(shape, target.affine @ scaling(_SURVEY_STEP))
     claimed = np.zeros(coarse.shape, bool)
     for atlas in atlases:
         labels = atlas.labels()
         has_data = atlas.transform.reaches(labels.grid, coarse)
         claimed |= has_data & (atlas.transform.warp_nearest(labels, coarse) > 0)
     box = bounding_box(claimed) or (slice(0, 1),) * 3
-    fine = tuple(slice(side.start * _SURVEY_STEP, side.stop * _SURVEY_STEP) for side in box)
+    fine = tuple(slice(side.start * _SURVEY_STEP - 1, side.stop * _SURVEY_STEP - 1) for side in box)
     return grow(fine, _MARGIN, target.grid.shape)
