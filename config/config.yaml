@@ -7,11 +7,11 @@ scans: []
 output: results
 # A name in presets/ or a YAML file. Without one, abdomen_ct (or the library's, or the phantoms').
 preset: null
-phantom: {count: 8, seed: 0, scale: 1.0}
+phantom: {count: 6, seed: 0, scale: 1.0}
 
 # The methods to build, of those defined below. `columns` is for a cohort, `method` for new scans.
-columns: [mv, simple, jlf, wolz, clsimple, clsimple_jlf, clsimple_jlf_gc]
-method: [clsimple_jlf_gc]
+columns: [mv, simple, jlf, wolz, clsimple, clsimple_jlf, clsimple_jlf_gc, refined]
+method: [refined]
 # The method that the papers' tables compare the others with.
 proposed: clsimple_jlf_gc
 # Columns made by other tools, as name: folder of label maps.
@@ -56,6 +56,7 @@ methods:
   clsimple: {select: clsimple, fuse: vote}
   clsimple_jlf: {select: clsimple, fuse: jlf}
   clsimple_jlf_gc: {select: clsimple, fuse: jlf, regularize: graph_cut}
+  refined: {fuse: jlf, refine: [correct]}
   staple: {fuse: staple}
   weighted_vote: {fuse: weighted_vote}
   weighted_vote_multi: {fuse: weighted_vote, settings: {weighted_vote: {per_organ: false}}}
@@ -106,7 +107,8 @@ steps:
       uses_context: true
       fewest: 5
       most: 10
-      alpha: 1.0
+      alpha: 1.6
+      atlas_weight: 0.1
   fuse:
     vote:
       function: atlasfuse.fuse.votes:majority_vote
@@ -145,10 +147,19 @@ steps:
       block: 0
       samples: 1000
       patch_radius: 1
+  # Each of these gathers evidence, on which a corrector is then trained and applied.
+  refine:
+    correct:
+      function: atlasfuse.refine.evidence:as_registered
+    realign:
+      function: atlasfuse.refine.realign:realign
+      stiffness: 0.1
+      patch_radius: 2
+      search_radius: 2
   regularize:
     graph_cut:
       function: atlasfuse.regularize.graph_cut:graph_cut
       uses_context: true
       data_weight: 3.3
-      smoothness: 6.0
+      smoothness: 3.0
       intensity_limit: 0.5

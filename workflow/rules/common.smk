@@ -1,4 +1,5 @@
 from atlasfuse.methods import describe_method
+from atlasfuse.pipeline.learning import Learning
 from atlasfuse.pipeline.library import describe_library
 from atlasfuse.pipeline.messages import plain_errors
 from atlasfuse.pipeline.resources import needs
@@ -9,6 +10,7 @@ with plain_errors():
     plan, results = plan_workflow(workflow, config)
 
 settings = plan.settings
+learning = Learning(plan)
 ORGAN_COUNT = len(settings["organs"])
 
 

@@ -41,7 +41,7 @@ for kind in EXPORT_SUFFIXES:
             "../scripts/export_labels.py"
 
 
-# The only rule that reads a target's own labels.
+# A target's own labels are first read here, after it is segmented.
 rule measure_labels:
     input:
         unpack(lambda wildcards: results.measured_inputs(wildcards.method, wildcards.subject)),

@@ -79,7 +79,7 @@ rule draw_selections:
         subjects=figures.subjects(figures.selection_files),
         anatomy=ANATOMY,
         organ=TRACED_ORGAN,
-        uses_context=figures.uses_context,
+        atlas_weights=figures.atlas_weights,
     script:
         "../scripts/draw_selections.py"
 

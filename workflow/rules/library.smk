@@ -1,6 +1,7 @@
 rule write_library:
     input:
-        files=list(plan.library_files().values()),
+        files=list(learning.library_files().values()),
+        rehearsals=learning.library_rehearsals(),
     output:
         manifest=plan.path("library.json"),
         summary=plan.path("tables/library.txt"),
@@ -10,7 +11,8 @@ rule write_library:
     conda:
         "../../envs/evaluate.yaml"
     params:
-        names=list(plan.library_files()),
+        names=list(learning.library_files()),
+        atlases=[atlas.name for atlas in plan.cohort.atlases],
         description=describe_library(settings, plan.inputs.labelled),
     script:
         "../scripts/write_library.py"

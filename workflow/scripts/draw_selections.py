@@ -10,15 +10,15 @@ from atlasfuse.report.traces import Trace
 inputs, params, outputs = start(snakemake)
 organs, organ = list(params.anatomy["organs"]), params.organ
 traces = [load(file, dict[str, Trace]) for file in inputs.traces]
-by_selection = {name: [each[name] for each in traces if each] for name in params.uses_context}
+by_selection = {name: [each[name] for each in traces if each] for name in params.atlas_weights}
 save_figure(plot_progress(by_selection, organs[organ - 1]), outputs.progress)
 
-proposed = list(params.uses_context)[-1]
+proposed = list(params.atlas_weights)[-1]
 final_dice = [each[proposed].vote_dice[-1] if each else nan for each in traces]
 subject = SubjectFiles(*list(params.subjects.items())[median_position(final_dice)], params.anatomy)
 atlases = subject.atlases()
 selections = {
-    name: Selected(iterations, params.uses_context[name])
+    name: Selected(iterations, params.atlas_weights[name])
     for name, iterations in subject.iterations(organ).items()
 }
 truth, priors = subject.truth(atlases.grid), subject.priors()

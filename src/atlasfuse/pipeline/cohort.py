@@ -10,6 +10,7 @@ from atlasfuse.errors import InputError
 from atlasfuse.files.sheet import Row, name_key
 from atlasfuse.files.survey import Surveyed
 from atlasfuse.methods import fingerprint
+from atlasfuse.refine import FEWEST_ATLASES, split_into_parts
 from atlasfuse.settings import Settings
 
 FOLDS = 3
@@ -60,15 +61,24 @@ class Training:
     def key(self) -> str:
         return fingerprint([member.atlas for member in self.members] + list(self.groups))
 
+    @property
+    def parts(self) -> list[int]:
+        return split_into_parts(self.groups)
+
+    @property
+    def is_enough(self) -> bool:
+        return len(set(self.groups)) >= FEWEST_ATLASES
+
 
 @dataclass(frozen=True)
 class Case:
-    """One scan to fuse: a target, or a member of a training set."""
+    """One scan to fuse: a target, or a member of `learning`, which then has its `part` there."""
 
     subject: Subject
     atlases: tuple[Subject, ...]
     context: Training
     learning: Training
+    part: int | None = None
 
     @cached_property
     def key(self) -> str:
@@ -107,8 +117,8 @@ class Cohort:
     def training_cases(self, context: Training, learning: Training) -> list[Case]:
         """Each member of `learning`, fused from the other members alone."""
         return [
-            Case(member, self._unrelated(learning.members, member), context, learning)
-            for member in learning.members
+            Case(member, self._unrelated(learning.members, member), context, learning, part)
+            for member, part in zip(learning.members, learning.parts, strict=True)
         ]
 
     def _unrelated(self, pool: Sequence[Subject], subject: Subject) -> tuple[Subject, ...]:

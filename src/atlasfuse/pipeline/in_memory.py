@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 from atlasfuse.context import TISSUES
@@ -17,6 +18,10 @@ from atlasfuse.files.grids import straightened
 from atlasfuse.fuse.per_organ import fuse_by_step
 from atlasfuse.methods import Stage, bind, step_named
 from atlasfuse.prepare.scans import prepare_image, prepare_labels
+from atlasfuse.refine import FEWEST_ATLASES, split_into_parts
+from atlasfuse.refine.confidence import Calibration, calibrate, rehearse, with_confidence
+from atlasfuse.refine.corrector import Corrector, correct, draw_examples, train_corrector
+from atlasfuse.refine.evidence import Evidence
 from atlasfuse.register.pair import Registration, Scan, most_alike, register_pair
 from atlasfuse.register.warp import RegisteredAtlas, warp_atlases
 from atlasfuse.settings import Settings
@@ -31,6 +36,7 @@ class AtlasSet:
         self.organ_count = len(settings["organs"])
         self.anchors = organ_numbers(settings["organs"], settings["lung_landmark_within"])
         self.members: list[tuple[Scan, Volume]] = []
+        self._learned: dict[Stage, tuple[Corrector, Calibration, list[Posterior]]] = {}
         for image, numbers in pairs:
             scan = prepare_scan(image, settings)
             self.members.append((scan, prepare_labels(numbers, scan.image.grid)))
@@ -44,8 +50,34 @@ class AtlasSet:
         classes = range(1, self.organ_count + len(TISSUES) + 1)
         return {number: fit_tissue(samples, number) for number in classes}
 
-    def registered_to(self, target: Scan) -> list[RegisteredAtlas]:
-        """A registration that fails is left out, with a warning."""
+    @cached_property
+    def _registered_to_members(self) -> list[list[RegisteredAtlas]]:
+        return [self.registered_to(scan, at) for at, (scan, _) in enumerate(self.members)]
+
+    def learned(self, stage: Stage) -> tuple[Corrector, Calibration, list[Posterior]]:
+        """A learned stage's models, and its result for each atlas."""
+        if stage not in self._learned:
+            evidence = [self._evidence_of_member(stage, at) for at in range(len(self.members))]
+            labels = [labels for _, labels in self.members]
+            parts = split_into_parts(range(len(labels)))
+            corrector = train_corrector(list(map(draw_examples, evidence, labels)), parts)
+            results = list(map(correct, evidence, repeat(corrector), parts))
+            calibration = calibrate(list(map(rehearse, results, evidence, labels)))
+            self._learned[stage] = corrector, calibration, results
+        return self._learned[stage]
+
+    def _evidence_of_member(self, stage: Stage, position: int) -> Evidence:
+        image, registered = self.members[position][0].image, self._registered_to_members[position]
+        assert stage.previous
+        if stage.previous.kind == "refine":
+            estimate = self.learned(stage.previous)[2][position]
+        else:
+            estimate = _run_chain(stage.previous, image, registered, self)
+        return bind(stage.step)(image, registered, self.organ_count, estimate)
+
+    def registered_to(self, target: Scan, without: int | None = None) -> list[RegisteredAtlas]:
+        """All atlases but the one at `without`. One that fails is left out, with a warning."""
+        others = [position for position in range(len(self.members)) if position != without]
 
         def register(position: int) -> RegisteredAtlas | None:
             scan, labels = self.members[position]
@@ -58,8 +90,8 @@ class AtlasSet:
             )
 
         most = self.settings["registration"]["most_atlases"]
-        chosen = most_alike(target, self.members.__getitem__, len(self.members), most)
-        return [atlas for atlas in map_in_threads(register, chosen) if atlas]
+        chosen = most_alike(target, lambda at: self.members[others[at]], len(others), most)
+        return [atlas for atlas in map_in_threads(register, (others[at] for at in chosen)) if atlas]
 
 
 def prepare_scan(scan: Volume, settings: Settings) -> Scan:
@@ -75,11 +107,16 @@ def register_scans(
 
 
 def run_method(last: Stage, scan: Volume, atlases: AtlasSet) -> Posterior:
-    """Each kind of stage is one case here, as it is one rule and one script in the workflow."""
+    target = prepare_scan(scan, atlases.settings)
+    return _run_chain(last, target.image, atlases.registered_to(target), atlases)
+
+
+def _run_chain(
+    last: Stage, image: Volume, registered: Sequence[RegisteredAtlas], atlases: AtlasSet
+) -> Posterior:
+    """Each kind of stage is one case here, as it is one file of rules in the workflow."""
     settings = atlases.settings
-    target = prepare_scan(scan, settings)
-    registered = atlases.registered_to(target)
-    warped = warp_atlases(target.image, registered, atlases.organ_count)
+    warped = warp_atlases(image, registered, atlases.organ_count)
     result: Any = None
     for stage in last.chain:
         models = atlases.tissue_models if stage.step.get("uses_context") else {}
@@ -91,9 +128,13 @@ def run_method(last: Stage, scan: Volume, atlases: AtlasSet) -> Posterior:
                 result = bind(stage.step)(warped)
             case "fuse":
                 result = fuse_by_step(stage.step, warped, result and result.final)
+            case "refine" if len(atlases.members) < FEWEST_ATLASES:
+                warnings.warn("Too few atlases to learn from: fusing without.", stacklevel=1)
+            case "refine":
+                corrector, calibration, _ = atlases.learned(stage)
+                evidence = bind(stage.step)(image, registered, atlases.organ_count, result)
+                result = with_confidence(correct(evidence, corrector), evidence, calibration)
             case "regularize":
                 smoothed = organ_numbers(settings["organs"], settings["smooth"])
                 result = bind(stage.step)(result, warped.target, models, smoothed)
-            case _:
-                raise ValueError(f"A {stage.kind} stage cannot run in memory.")
     return result

@@ -41,6 +41,8 @@ def launch(
         arguments += ["--cores", str(cores)]
         plan, results = run.plan_run(config, [goal], cores)
         _report(results.problems)
+        for warning in plan.warnings:
+            print(f"Note: {warning}", file=sys.stderr)
         write_json(_CONFIG, config)
         if dry_run:
             is_sound = _snakemake([*arguments, "--dry-run", "--quiet", "rules"], plan, results)

@@ -76,8 +76,3 @@ def write_library(manifest: Path, description: Mapping[str, Any], files: Mapping
         name = file.relative_to(folder).as_posix()
         if name not in files and _FINGERPRINT.search(name) and file.is_file():
             file.unlink()
-
-
-def summarize_library(description: Mapping[str, Any]) -> str:
-    atlases = sum(subject["is_atlas"] for subject in description["subjects"])
-    return f"{atlases} atlases of {', '.join(description['settings']['organs'])}.\n"

@@ -10,11 +10,23 @@ from atlasfuse.errors import InputError
 from atlasfuse.methods import Stage, build_methods, fingerprint, step_named
 from atlasfuse.pipeline.cohort import Case, Cohort, Subject, Training
 from atlasfuse.pipeline.inputs import read_inputs, read_settings
+from atlasfuse.refine import FEWEST_ATLASES
 from atlasfuse.settings import require_known
 
 # Each column is a goal of the Snakefile, beside these and the rules.
 _GOALS = ("all", "results", "library", "simulation")
-_RULE_VERBS = ("select_", "fuse_", "refine_", "regularize_", "register_", "write_", "export_")
+_RULE_VERBS = (
+    "gather_",
+    "train_",
+    "calibrate_",
+    "select_",
+    "fuse_",
+    "refine_",
+    "regularize_",
+    "register_",
+    "write_",
+    "export_",
+)
 
 
 class Plan:
@@ -30,6 +42,8 @@ class Plan:
         self.methods = build_methods(settings)
         self.stages = list({each: None for last in self.methods.values() for each in last.chain})
         self.engine = step_named(settings, "register", settings["registration"]["engine"])
+        self.cores = cores
+        self.warnings: list[str] = []
         self.is_training = "library" in goals
         self.is_scored = not (settings["scans"] or self.is_training)
         self.columns = self._columns(goals)
@@ -54,6 +68,7 @@ class Plan:
         self.threads = max(1, min(cores // max(len(targets) or len(self.atlases), 1), 8))
         self.anchors = organ_numbers(settings["organs"], settings["lung_landmark_within"])
         self.smoothed = organ_numbers(settings["organs"], settings["smooth"])
+        self._note_too_few_atlases()
         self._name_files()
 
     def _columns(self, goals: Collection[str]) -> list[str]:
@@ -81,6 +96,17 @@ class Plan:
         if not self.case_by_name and not self.is_training:
             reasons = self.inputs.skipped.values() or ["There is no target to segment."]
             raise InputError("\n".join(reasons))
+
+    def _note_too_few_atlases(self) -> None:
+        sets = [case.learning for case in self.case_by_name.values()] or [self.cohort.whole()[1]]
+        fewest = min(len(set(learning.groups)) for learning in sets)
+        for name in self.columns:
+            chain = self.methods[name].chain if name in self.methods else []
+            if fewest < FEWEST_ATLASES and any(stage.kind == "refine" for stage in chain):
+                self.warnings.append(
+                    f"{name} needs {FEWEST_ATLASES} unrelated atlases to learn from, and has as "
+                    f"few as {fewest}. With too few, it fuses without its learned steps."
+                )
 
     def leave_out(self, failures: Mapping[str, str]) -> bool:
         """Skip the targets of failed jobs, given as log: message, if the rest can then finish."""
@@ -184,18 +210,18 @@ class Plan:
             "registrations": batch if self.is_batched(case) else self.transforms(case),
         }
 
+    def result_of(self, stage: Stage, case: Case) -> str:
+        """With too few atlases to learn from, a learned stage passes on what came before it."""
+        while stage.kind == "refine" and stage.previous and not case.learning.is_enough:
+            stage = stage.previous
+        return self.stage_file(stage).format(case=case.key)
+
     def stage_inputs(self, stage: Stage, case: Case) -> dict[str, Any]:
         inputs = self.registered(case)
         if stage.previous:
-            inputs["previous"] = self.stage_file(stage.previous).format(case=case.key)
+            inputs["previous"] = self.result_of(stage.previous, case)
         if stage.step.get("uses_context") and stage.kind == "select":
             inputs["priors"] = self.priors_file.format(case=case.key)
         elif stage.step.get("uses_context"):
             inputs["models"] = self.tissue_models(case.context)
         return inputs
-
-    def library_files(self) -> dict[str, str]:
-        """By their names in the library."""
-        context, _ = self.cohort.whole()
-        files = [find(one) for one in self.inputs.labelled for find in (self.image, self.labels)]
-        return {self.stored_name(file): file for file in (*files, *self.tissue_models(context))}

@@ -27,7 +27,7 @@ class Results:
         self.measurements_file = plan.path("tables/by_subject/{method}/{subject}.json")
         self.overlay_file = plan.path("figures/overlays/{method}/{subject}.webp")
         self.problems = list(plan.inputs.skipped.values())
-        self.notes = list(plan.inputs.notes)
+        self.notes = [*plan.warnings, *plan.inputs.notes]
         self.external = {name: self._find_external(name) for name in plan.settings["external"]}
         wanted = {(method, name) for method in plan.columns for name in plan.case_by_name}
         finished = {
@@ -68,7 +68,7 @@ class Results:
 
     def posterior(self, method: str, name: str) -> str:
         plan = self._plan
-        return plan.stage_file(plan.methods[method]).format(case=plan.case_by_name[name].key)
+        return plan.result_of(plan.methods[method], plan.case_by_name[name])
 
     def measured_inputs(self, method: str, name: str) -> dict[str, Any]:
         if method in self.external:
@@ -107,6 +107,9 @@ class Results:
             rows.append((name, method, "label", plan.benchmark("write_labels", f"{method}/{name}")))
             for stage in plan.methods[method].chain:
                 rows.append((name, method, stage.kind, plan.benchmark(stage.name, case.key)))
+                if stage.kind == "refine":
+                    gathering = plan.benchmark(f"gather_{stage.name}", case.key)
+                    rows.append((name, method, stage.kind, gathering))
                 if "priors" in plan.stage_inputs(stage, case):
                     rows.append((name, method, "context", plan.benchmark("find_priors", case.key)))
         for name, case in plan.case_by_name.items():

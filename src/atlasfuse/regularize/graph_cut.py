@@ -21,7 +21,7 @@ def graph_cut(
     models: Mapping[int, TissueModel],
     organs: Sequence[int],
     data_weight: float = 3.3,
-    smoothness: float = 6.0,
+    smoothness: float = 3.0,
     intensity_limit: float = 0.5,
 ) -> Posterior:
     """Cut each of `organs`; `target` is the prepared image on the posterior's grid.

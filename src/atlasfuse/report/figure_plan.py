@@ -27,15 +27,17 @@ class FigurePlan:
         stages = [stage for chain in chains for stage in chain if stage.kind == "select"]
         selects = bool(chains) and chains[-1][0].kind == "select"
         self.selections = {stage.step_name: stage for stage in stages if selects}
-        self.uses_context = {
-            name: bool(stage.step.get("uses_context")) for name, stage in self.selections.items()
+        # None for a selection that has no prior to weigh the atlases against.
+        self.atlas_weights = {
+            name: stage.step.get("atlas_weight", 1.0) if stage.step.get("uses_context") else None
+            for name, stage in self.selections.items()
         }
         self.trace_file = f"{plan.work}/traces/{{case}}.npz"
 
     def selection_files(self, case: Case) -> Files:
         plan = self._plan
         files = {name: plan.stage_file(stage) for name, stage in self.selections.items()}
-        has_priors = any(self.uses_context.values())
+        has_priors = any(weight is not None for weight in self.atlas_weights.values())
         return {
             "registered": plan.registered(case),
             "selections": {name: file.format(case=case.key) for name, file in files.items()},

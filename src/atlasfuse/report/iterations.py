@@ -35,7 +35,7 @@ class Selected:
     """The atlases that a selection had left for one organ, at the start and after each step."""
 
     iterations: Sequence[Sequence[int]]
-    uses_context: bool
+    atlas_weight: float | None
 
 
 @house_style()
@@ -107,11 +107,12 @@ def plot_estimates(
             estimate_organ(atlases, organ, selected.iterations[-1]),
             f"Vote after {name}",
         )
-        prior = priors.organs[organ] if priors and selected.uses_context else None
+        prior = priors.organs[organ] if priors and selected.atlas_weight is not None else None
         steps = np.unique(np.linspace(0, len(selected.iterations) - 1, columns).round().astype(int))
         for axes, step in zip(picture_grid(row, 1, columns)[0], steps, strict=False):
             kept = selected.iterations[step]
-            draw(axes, estimate_organ(atlases, organ, kept, prior), f"{step}: {len(kept)} atlases")
+            estimate = estimate_organ(atlases, organ, kept, prior, selected.atlas_weight or 0)
+            draw(axes, estimate, f"{step}: {len(kept)} atlases")
         row.supylabel(name)
     figure.suptitle(f"{organs[organ - 1]} of subject {subject}")
     return figure

@@ -45,7 +45,11 @@ def trace_selections(
 
 
 def estimate_organ(
-    atlases: WarpedAtlases, organ: int, kept: Sequence[int], prior: OrganMap | None = None
+    atlases: WarpedAtlases,
+    organ: int,
+    kept: Sequence[int],
+    prior: OrganMap | None = None,
+    atlas_weight: float = 1.0,
 ) -> np.ndarray:
     """The estimate by which a selection ranks atlases: the vote, or with a prior, equation 2."""
     whole = atlases.grid.whole
@@ -54,6 +58,6 @@ def estimate_organ(
     if prior is not None:
         ballot = Ballot.on(atlases, organ, prior.box)
         is_kept = np.isin(atlases.knowing(organ), kept)
-        disputed, _ = converge(ballot.votes, prior.values[ballot.disputed], is_kept)
+        disputed, _ = converge(ballot.votes, prior.values[ballot.disputed], atlas_weight * is_kept)
         estimate[prior.box][ballot.disputed] = disputed
     return estimate

@@ -63,13 +63,18 @@ def clsimple(
     priors: Mapping[int, OrganMap],
     fewest: int = 5,
     most: int = 10,
-    alpha: float = 1.0,
+    alpha: float = 1.6,
+    atlas_weight: float = 0.1,
 ) -> Selection:
-    """Rank atlases by equation 5's gain, under a truth estimate that the context prior informs."""
+    """Rank atlases by equation 5's gain, under a truth estimate that the context prior informs.
+
+    Equation 2 takes the atlases to err independently, which is `atlas_weight` 1. They err alike, so
+    that they then drown the prior, and the atlases in which a small organ shrinks away rank best.
+    """
 
     def scorer(ballot: Ballot, organ: int, box: Box) -> Callable[[np.ndarray], np.ndarray]:
         prior = priors[organ].within(box)[ballot.disputed]
-        return lambda kept: selection_gain(converge(ballot.votes, prior, kept)[1])
+        return lambda kept: selection_gain(converge(ballot.votes, prior, atlas_weight * kept)[1])
 
     return _select(atlases, scorer, fewest, most, alpha)
 
@@ -84,7 +89,7 @@ def dice_with_majority(ballot: Ballot, kept: np.ndarray) -> np.ndarray:
 def estimate_truth(
     votes: np.ndarray, prior: np.ndarray, errors: np.ndarray, kept: np.ndarray
 ) -> np.ndarray:
-    """Equation 2 for two labels. An ignored atlas is chance, and so drops out."""
+    """Equation 2 for two labels. `kept` weighs each atlas: an ignored one, at 0, is chance."""
     errors, prior = np.clip(errors, 1e-4, 0.5), np.clip(prior, _LEAST_PRIOR, 1 - _LEAST_PRIOR)
     trust = (kept * np.log((1 - errors) / errors)).astype(np.float32)
     return 0.5 + 0.5 * np.tanh(0.5 * (np.log(prior / (1 - prior)) + trust @ votes))

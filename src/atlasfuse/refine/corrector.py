@@ -1,0 +1,135 @@
+"""Corrective learning (Wang et al. 2011): trees that learn where fusion goes wrong.
+
+Each organ has its own, and one set serves all organs: with a dozen atlases, what it learns from
+the other organs is worth as much as what is particular to one.
+
+They learn from the atlases themselves, each fused from the others. The atlases are split into
+parts, and each model leaves one part out. A new scan gets the mean of all; an atlas
+gets the model that has not seen it, so that later steps learn from honest results.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from atlasfuse.core.boxes import label_boxes
+from atlasfuse.core.geometry import Volume
+from atlasfuse.core.posterior import OrganMap, Posterior
+from atlasfuse.core.resample import blur
+from atlasfuse.core.threads import map_in_threads
+from atlasfuse.refine import PARTS
+from atlasfuse.refine.evidence import Evidence, box_of
+from atlasfuse.refine.features import Scene, Surroundings
+from atlasfuse.refine.trees import Trees, fit_trees
+
+_VOXELS_PER_SCAN, _VOXELS_PER_MODEL = 5000, 250_000
+_FEWEST_EXAMPLES = 30
+_ANY_ORGAN = 0
+_PER_ORGAN = {"count": 60, "learning_rate": 0.2, "num_leaves": 20, "extra_trees": True}
+_FOR_ANY_ORGAN = {"count": 100, "learning_rate": 0.12, "num_leaves": 48}
+_BOOSTING: dict[str, Any] = {
+    "feature_fraction": 0.35,
+    "min_data_in_leaf": 60,
+    "lambda_l2": 10,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 5000,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """`features` is (features, n); `truth` says which of the n voxels belong to the organ."""
+
+    features: np.ndarray
+    truth: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Corrector:
+    """Trees by organ (0 for any organ), and by the part that they leave out."""
+
+    models: dict[int, dict[int, Trees]]
+
+
+def draw_examples(evidence: Evidence, labels: Volume) -> dict[int, Examples]:
+    """From an atlas. It abstains on the organs that it lacks."""
+    scene = Scene(evidence)
+    truth = labels.data[box_of(evidence.estimates[0], labels)]
+
+    def draw(organ: int) -> Examples:
+        near = Surroundings(scene, organ)
+        voxels = np.random.default_rng(organ).permutation(near.open)[:_VOXELS_PER_SCAN]
+        return Examples(near.features(voxels), np.take(truth[near.box], voxels) == organ)
+
+    organs = [organ for organ in label_boxes(labels.data) if organ in scene.organs]
+    return dict(zip(organs, map_in_threads(draw, organs), strict=True))
+
+
+def train_corrector(examples: Sequence[dict[int, Examples]], parts: Sequence[int]) -> Corrector:
+    """`parts` gives each atlas's part. An organ with too few examples gets no model."""
+
+    def train(task: tuple[int, int]) -> Trees | None:
+        organ, left_out = task
+        used = [
+            one
+            for drawn, part in zip(examples, parts, strict=True)
+            for of, one in drawn.items()
+            if part != left_out and organ in (of, _ANY_ORGAN)
+        ]
+        is_general = organ == _ANY_ORGAN
+        each = _VOXELS_PER_MODEL // (1 if is_general else 5) // max(len(used), 1)
+        truth = np.concatenate([np.empty(0, bool), *(one.truth[:each] for one in used)])
+        if min(truth.sum(), (~truth).sum()) < _FEWEST_EXAMPLES:
+            return None
+        features = np.hstack([one.features[:, :each] for one in used])
+        settings: dict[str, Any] = _FOR_ANY_ORGAN if is_general else _PER_ORGAN
+        return fit_trees(features, truth, **(settings | _BOOSTING))
+
+    organs = sorted({_ANY_ORGAN}.union(*examples))
+    tasks = [(organ, part) for organ in organs for part in range(PARTS)]
+    models: dict[int, dict[int, Trees]] = {}
+    for (organ, part), trees in zip(tasks, map_in_threads(train, tasks), strict=True):
+        if trees:
+            models.setdefault(organ, {})[part] = trees
+    return Corrector(models)
+
+
+def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -> Posterior:
+    """`part` is given for an atlas that the corrector learned from."""
+    scene, estimate = Scene(evidence), evidence.estimates[0]
+
+    def correct_organ(organ: int) -> OrganMap:
+        chosen = [
+            trees
+            for of in (organ, _ANY_ORGAN)
+            for left_out, trees in corrector.models.get(of, {}).items()
+            if part in (None, left_out)
+        ]
+        if not chosen:
+            return estimate.organs[organ]
+        near = Surroundings(scene, organ)
+        features = near.features(near.open)
+        odds = np.array([trees.log_odds(features) for trees in chosen])
+        probability = near.core.astype(np.float32)
+        probability.ravel()[near.open] = 0.5 + 0.5 * np.tanh(odds / 2).mean(axis=0)
+        return OrganMap(near.box, _decisive(probability)).trimmed()
+
+    corrected = dict(zip(scene.organs, map_in_threads(correct_organ, scene.organs), strict=True))
+    return Posterior(estimate.grid, corrected, joint=False)
+
+
+def _decisive(probability: np.ndarray) -> np.ndarray:
+    """Smoothed, and with the odds shifted so that the voxels above a half have the expected volume.
+
+    A plain half would shrink an organ the more, the less sure it is.
+    """
+    smooth = blur(probability, 0.6)
+    # Doubt that is spread thinly over a wide band is no part of the organ.
+    candidates = np.sort(smooth[smooth > 0.05])
+    expected = int(candidates.sum())
+    threshold = np.clip(candidates[-expected], 0.25, 0.6) if expected else np.float32(0.5)
+    weighed = smooth * (1 - threshold)
+    shifted = weighed / (weighed + (1 - smooth) * threshold)
+    return (np.rint(np.clip(shifted, 0, 1) * 255) / 255).astype(np.float32)

@@ -1,0 +1,139 @@
+"""What the corrector sees at a voxel near an organ. No feature knows any anatomy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from atlasfuse.core.atlases import NO_DATA
+from atlasfuse.core.boxes import label_boxes
+from atlasfuse.core.geometry import bounding_box, box_shape, grow, overlap, placed_in
+from atlasfuse.core.posterior import OrganMap
+from atlasfuse.core.resample import blur
+from atlasfuse.refine.derivatives import derivatives_at, values_at
+from atlasfuse.refine.evidence import Evidence
+from atlasfuse.refine.maps import FARTHEST, distance_to, signed_distance, smooth_within_edges
+
+# Voxels on either side of an organ's boundary that may change.
+_BAND = 6
+
+
+class Scene:
+    """What all organs of one scan share."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        estimate = evidence.estimates[0]
+        self.organs = [organ for organ, found in estimate.organs.items() if found.values.any()]
+        self.smooth = [blur(evidence.target, sigma) for sigma in (0.7, 1.5, 3)]
+        labels = estimate.labels()
+        self.closeness = {}
+        for organ, box in label_boxes(labels).items():
+            box = grow(box, FARTHEST, labels.shape)
+            self.closeness[organ] = OrganMap(box, FARTHEST - distance_to(labels[box] == organ))
+
+
+class Surroundings:
+    """A box around one organ's estimate. `open` holds the flat indices that may change."""
+
+    def __init__(self, scene: Scene, organ: int) -> None:
+        self._scene, self._organ = scene, organ
+        target, found = scene.evidence.target, scene.evidence.estimates[0].organs[organ]
+        likely = bounding_box(found.values >= min(0.1, found.values.max() / 4))
+        assert likely
+        self.box = grow(placed_in(likely, found.box), _BAND + 2, target.shape)
+        self._probability = probability = found.within(self.box)
+        # An organ that lost everywhere is still looked for where it came closest.
+        self.core = probability >= min(0.5, probability.max() / 2)
+        self._distance = signed_distance(self.core)
+        self._is_open = (self._distance <= _BAND) | (blur(probability, 1.5) > 0.02)
+        self._is_open &= (self._distance >= -_BAND) | (probability < 0.9)
+        self._is_open &= target[self.box] != NO_DATA
+        self.open = np.flatnonzero(self._is_open)
+        self._smooth = [np.ascontiguousarray(image[self.box]) for image in scene.smooth]
+        self._denoised = (self._smooth[0] + 0.5).astype(np.uint8)
+
+    def features(self, voxels: np.ndarray) -> np.ndarray:
+        """(features, n) as float32, at flat indices into the box."""
+        columns = [
+            np.take(values, voxels)
+            for maps in (self._estimates(), self._intensities(), self._rivals())
+            for values in maps
+        ]
+        return np.stack([*columns, *self._edges(voxels), *self._neighbours(voxels)], dtype="f4")
+
+    def _map(self, estimate: int, organ: int) -> np.ndarray:
+        found = self._scene.evidence.estimates[estimate].organs.get(organ)
+        return found.within(self.box) if found else np.zeros_like(self._probability)
+
+    def _estimates(self) -> Iterator[np.ndarray]:
+        probability = self._probability
+        yield from (probability, probability / probability.max(), self._distance)
+        yield from (blur(probability, sigma) for sigma in (1.2, 3))
+        yield smooth_within_edges(probability, self._denoised, reach=4, contrast=6)
+        yield smooth_within_edges(probability, self._denoised, reach=12, contrast=12)
+        for estimate in range(1, len(self._scene.evidence.estimates)):
+            other = self._map(estimate, self._organ)
+            yield from (other, blur(other, 2))
+
+    def _intensities(self) -> Iterator[np.ndarray]:
+        """Mostly relative to the organ in this very scan, since contrast differs between scans."""
+        image = self._scene.evidence.target[self.box].astype(np.float32)
+        probability, denoised, (fine, middle, coarse) = (
+            self._probability,
+            self._denoised,
+            self._smooth,
+        )
+        inside = _histogram(denoised.ravel(), probability.ravel() ** 3)
+        outside = _histogram(denoised[self._is_open & (probability < 0.2)], None)
+        rank = np.cumsum(inside)
+        median = int(np.searchsorted(rank, 0.5))
+        typical = ((inside + 1e-5) / (inside + outside + 1e-4))[denoised]
+        yield from (typical, blur(typical, 1.2), blur(typical, 3), rank[denoised])
+        yield blur(typical * probability, 2) / (blur(typical, 2) + 1e-3)
+        yield from (image, fine, fine - middle, fine - coarse, blur(np.abs(image - fine), 1.2))
+        yield from (values - median for values in (image, fine, middle, coarse))
+        sure = probability**2
+        yield fine - blur(fine * sure, 3) / (blur(sure, 3) + 1e-6)
+        expected = self._scene.evidence.expected[self.box]
+        yield from (expected, fine - expected)
+
+    def _others(self) -> list[int]:
+        return [
+            other
+            for other, near in self._scene.closeness.items()
+            if other != self._organ and all(box_shape(overlap(near.box, self.box)))
+        ]
+
+    def _rivals(self) -> Iterator[np.ndarray]:
+        rival = np.zeros_like(self._probability)
+        for other in self._others():
+            np.maximum(rival, self._map(0, other), out=rival)
+        yield from (rival, blur(rival, 1.5))
+        yield smooth_within_edges(rival, self._denoised, reach=4, contrast=6)
+
+    def _edges(self, voxels: np.ndarray) -> Iterator[np.ndarray]:
+        """Slopes and curvatures, and the profile across the organ's boundary."""
+        points = np.stack(np.unravel_index(voxels, self.core.shape), axis=1, dtype=np.float32)
+        normal = derivatives_at(blur(self._distance, 1.5), points)[:, :3]
+        normal /= np.linalg.norm(normal, axis=1, keepdims=True) + 1e-6
+        for image in self._smooth[:2]:
+            slope, curvatures = np.hsplit(derivatives_at(image, points), [3])
+            yield from (np.linalg.norm(slope, axis=1), (slope * normal).sum(axis=1), *curvatures.T)
+        here = np.take(self._smooth[0], voxels)
+        for step in (-4, -2, 2, 4):
+            yield values_at(self._smooth[0], points + np.float32(step) * normal) - here
+
+    def _neighbours(self, voxels: np.ndarray) -> Iterator[np.ndarray]:
+        """How close the two nearest other organs are, and which they are."""
+        first, second = np.zeros((2, len(voxels)), np.int32)
+        for other in self._others():
+            closeness = np.take(self._scene.closeness[other].within(self.box), voxels)
+            # One integer that sorts by closeness and carries the organ in its low byte.
+            entry = np.where(closeness > 0, (16 * closeness).astype(np.int32) << 8 | other, 0)
+            first, second = np.maximum(first, entry), np.maximum(second, np.minimum(first, entry))
+        yield from (first >> 8, first & 255, second >> 8, second & 255)
+
+
+def _histogram(intensities: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    counts = blur(np.bincount(intensities, weights, 256)[None, None], 2)[0, 0]
+    return counts / max(counts.sum(), np.float32(1e-30))
