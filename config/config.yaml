@@ -151,11 +151,6 @@ steps:
   refine:
     correct:
       function: atlasfuse.refine.evidence:as_registered
-    realign:
-      function: atlasfuse.refine.realign:realign
-      stiffness: 0.1
-      patch_radius: 2
-      search_radius: 2
   regularize:
     graph_cut:
       function: atlasfuse.regularize.graph_cut:graph_cut

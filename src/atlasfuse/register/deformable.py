@@ -16,7 +16,7 @@ _WEIGHT_FAR_FROM_ORGANS = 0.25
 def register_deformably(pair: Pair, stiffness: float = 0.3) -> Transform:
     """`stiffness` weighs the roughness of the field against the match."""
     transform = Transform.from_linear(pair.linear)
-    focus = pair.labels and focus_on_organs(pair.labels)
+    focus = pair.labels and _focus_on_organs(pair.labels)
     levels = sorted(pair.target.descriptors)
     for rank, level in reversed(list(enumerate(levels))):
         target = pair.region_of(pair.target.descriptors[level])
@@ -28,7 +28,7 @@ def register_deformably(pair: Pair, stiffness: float = 0.3) -> Transform:
     return transform
 
 
-def focus_on_organs(labels: Volume) -> Volume:
+def _focus_on_organs(labels: Volume) -> Volume:
     """Skin and bowel differ between people, and should not drag the organs along."""
     is_near = np.minimum(6 * blur(labels.data[::2, ::2, ::2] > 0, 2), 1)
     weights = _WEIGHT_FAR_FROM_ORGANS + (1 - _WEIGHT_FAR_FROM_ORGANS) * is_near
