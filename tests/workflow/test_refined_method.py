@@ -1,0 +1,70 @@
+"""The learned method: training, libraries, and that a target's labels teach it nothing."""
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from runs import atlasfuse, dice, read_table, result, voxels, write_table
+
+from atlasfuse import Segmenter
+from atlasfuse.pipeline.learning import Learning
+from atlasfuse.pipeline.plan import Plan
+
+
+@pytest.fixture(scope="module")
+def segmented(subjects, preset, tmp_path_factory):
+    """The fifth phantom, by the default method, from a library of the other four."""
+    folder = tmp_path_factory.mktemp("refined")
+    sheet = write_table(folder / "four.tsv", subjects[:4])
+    training = atlasfuse("train", sheet, "-o", folder / "made", "--preset", preset)
+    library = folder / "library"
+    library.mkdir()
+    for name in ("library.json", "store"):
+        (folder / "made" / name).rename(library / name)
+    run = atlasfuse("segment", subjects[4]["image"], "--atlases", library, "-o", folder / "out")
+    return folder, training, run
+
+
+def test_a_moved_library_segments_without_training_again(subjects, segmented):
+    folder, training, run = segmented
+    assert "Expected Dice" in training.text
+    expected = read_table(folder / "made" / "tables" / "expected_dice.tsv")
+    assert [row["organ"] for row in expected] == ["liver", "spleen"]
+    assert training.work["train_refine_refined"] == run.work["refine_refined"] == 1
+    assert not {"train_refine_refined", "calibrate_refine_refined"} & set(run.work)
+    found = voxels(result(folder / "out", subjects[4]["subject"], "refined"))
+    true_dice = dice(found == 6, voxels(subjects[4]["labels"]) == 6)
+    liver = read_table(folder / "out" / "tables" / "volumes.tsv")[0]
+    assert true_dice > 0.85
+    assert float(liver["confidence"]) == pytest.approx(true_dice, abs=0.08)
+
+
+def test_the_api_learns_the_same(subjects, preset, segmented):
+    pairs = [[sitk.ReadImage(row[key]) for key in ("image", "labels")] for row in subjects]
+    ours = voxels(Segmenter(pairs[:4], preset).segment(pairs[4][0]))
+    theirs = voxels(result(segmented[0] / "out", subjects[4]["subject"], "refined"))
+    assert np.mean(ours != theirs) < 1e-4
+
+
+def test_with_too_few_atlases_it_says_so_and_fuses(subjects, preset, tmp_path):
+    sheet = write_table(tmp_path / "two.tsv", subjects[:2])
+    run = atlasfuse(
+        "segment", subjects[4]["image"], "--atlases", sheet, "-o", tmp_path, "--preset", preset
+    )
+    assert "fuses without its learned steps" in run.text
+    assert "fuse_jlf" in run.work and "refine_refined" not in run.work
+    assert (voxels(result(tmp_path, subjects[4]["subject"], "refined")) == 6).any()
+
+
+def test_nothing_that_a_target_depends_on_reads_its_labels(subjects, preset, tmp_path):
+    config = {"preset": str(preset), "output": str(tmp_path)}
+    plan = Plan({**config, "subjects": str(write_table(tmp_path / "s.tsv", subjects))}, [], 1)
+    learning, stage = Learning(plan), plan.methods["refined"]
+    for case in plan.case_by_name.values():
+        rehearsals = plan.training_cases[case.learning.key]
+        read = [
+            inputs(stage, each)
+            for each in (case, *rehearsals)
+            for inputs in (learning.gather_inputs, learning.correct_inputs)
+        ]
+        assert rehearsals and all(each.subject.atlas in str(read) for each in rehearsals)
+        assert case.subject.atlas not in str(read)
