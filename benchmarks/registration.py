@@ -13,26 +13,22 @@ engine's time includes locating the region, which the others get for free, but n
 import argparse
 import random
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
 from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from subjects import Subject, labelled_rows, read_subject
 
 from atlasfuse.core.boxes import label_boxes
 from atlasfuse.core.geometry import Volume, union
 from atlasfuse.core.organs import organ_numbers
 from atlasfuse.core.threads import limit_threads
-from atlasfuse.files.images import read_scan
-from atlasfuse.files.sheet import Row, read_sheet
-from atlasfuse.files.structures import read_organs
 from atlasfuse.methods import bind, step_named
-from atlasfuse.prepare.scans import prepare_image, prepare_labels
 from atlasfuse.register.bspline import dense_bsplines
-from atlasfuse.register.pair import Pair, Scan, locate
+from atlasfuse.register.pair import Pair, locate
 from atlasfuse.register.syn import dense_syn, import_ants
 from atlasfuse.register.toolkit import thinned
 from atlasfuse.register.transform import Transform
@@ -45,30 +41,16 @@ TOOLKITS = {"bspline": dense_bsplines, "syn": dense_syn}
 FLOOR = 1
 
 
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """`labels` are on the working grid; `manual` and `slab` on the scan's own."""
-
-    scan: Scan
-    labels: Volume
-    manual: Volume
-    slab: Volume
-
-
-def read_subject(row: Row, settings: Settings) -> Subject:
-    assert row.labels
-    image = prepare_image(read_scan(row.image), settings["spacing"], settings["window"])
-    manual = read_organs(row.labels, row.image, settings["organs"], settings["aliases"]).numbers
-    boxes = label_boxes(manual.data)
+def slab_of(subject: Subject, settings: Settings) -> Volume:
+    """The manual labels of the slices that are scored."""
+    manual, boxes = subject.manual, label_boxes(subject.manual.data)
     within = organ_numbers(settings["organs"], settings["lung_landmark_within"])
     levels = union([boxes[organ] for organ in within if organ in boxes] or [manual.grid.whole])[0]
-    scan = Scan.of(image, settings["registration"]["levels"])
-    slab = manual.crop((levels, *manual.grid.whole[1:]))
-    return Subject(scan, prepare_labels(manual, image.grid), manual, slab)
+    return manual.crop((levels, *manual.grid.whole[1:]))
 
 
-def mean_dice(transform: Transform, target: Subject, atlas: Subject) -> float:
-    truth, grid = target.slab.data, target.slab.grid
+def mean_dice(transform: Transform, slab: Volume, atlas: Subject) -> float:
+    truth, grid = slab.data, slab.grid
     warped = transform.warp_nearest(atlas.manual, grid)
     warped *= transform.reaches(atlas.manual.grid, grid)
     true_boxes, warped_boxes = label_boxes(truth), label_boxes(warped)
@@ -85,8 +67,9 @@ def folded_percent(transform: Transform, pair: Pair) -> float:
 
 
 def compare(
-    target: Subject, atlas: Subject, engines: Sequence[str], ours: Callable[[Pair], Transform]
+    target: Subject, atlas: Subject, engines: Sequence[str], settings: Settings
 ) -> list[dict[str, str | float]]:
+    ours, slab = bind(step_named(settings, "register", OURS)), slab_of(target, settings)
     started = time.process_time()
     pair = locate(target.scan, atlas.scan, atlas.labels)
     locating = time.process_time() - started
@@ -96,7 +79,7 @@ def compare(
         full = TOOLKITS.get(engine, ours)(pair)
         stored = (full if engine == OURS else thinned(full)).compact()
         seconds = time.process_time() - started + (locating if engine == OURS else 0)
-        score = mean_dice(stored, target, atlas)
+        score = mean_dice(stored, slab, atlas)
         rows.append(
             {
                 "engine": engine,
@@ -104,7 +87,7 @@ def compare(
                 "folded_percent": folded_percent(stored, pair),
                 "cpu_s": seconds,
                 "stored_mb": stored.field.data.nbytes / 1e6,
-                "storing_cost": mean_dice(full, target, atlas) - score,
+                "storing_cost": mean_dice(full, slab, atlas) - score,
             }
         )
     return rows
@@ -123,19 +106,18 @@ def main() -> None:
 
     limit_threads(1)
     settings = load_settings({"preset": options.preset})
-    rows = {row.subject: row for row in read_sheet(options.sheet) if row.labels}
+    rows = {row.subject: row for row in labelled_rows(options.sheet)}
     subject = cache(lambda name: read_subject(rows[name], settings))
     pairs = list(permutations(sorted(rows), 2))
     random.Random(options.seed).shuffle(pairs)
-    ours = bind(step_named(settings, "register", OURS))
 
     # Loading the kernels and ANTs is not timed.
-    compare(subject(pairs[0][0]), subject(pairs[0][1]), [OURS], ours)
+    compare(subject(pairs[0][0]), subject(pairs[0][1]), [OURS], settings)
     if PEER in options.engines:
         import_ants()
     results = []
     for target, atlas in pairs[: options.pairs]:
-        for row in compare(subject(target), subject(atlas), options.engines, ours):
+        for row in compare(subject(target), subject(atlas), options.engines, settings):
             results.append(row)
             scores = (f"{key} {value:.4f}" for key, value in row.items() if key != "engine")
             print(f"{atlas} onto {target}", row["engine"], *scores, sep="  ", flush=True)

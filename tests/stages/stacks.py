@@ -36,7 +36,7 @@ def noisy_stack(seed, shape=(26, 28, 30), count=5, misalignment=2.0):
         moved = points + misalignment * moves / moves.std() / 2
         images.append(ndimage.map_coordinates(scene, moved, order=1, mode="nearest"))
         labels.append(ndimage.map_coordinates(truth, moved, order=0, mode="nearest"))
-    noisy = np.clip([scene, *images] + random.normal(0, 5, (count + 1, *shape)), 1, 255)
+    noisy = np.clip(random.normal([scene, *images], 5), 1, 255)
     return stack(labels, noisy[1:], noisy[0]), truth
 
 

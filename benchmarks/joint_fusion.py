@@ -1,0 +1,122 @@
+"""Joint label fusion against ANTs': the labels, and CPU time per disputed voxel on one thread.
+
+    python benchmarks/joint_fusion.py SCAN SHEET
+
+ANTs is too slow for a whole scan, so it runs on the cube with the most disputed voxels. The labels
+are compared there, and again without the voxels where the two differ by design: near the cube's
+faces, and near a constant patch, which ANTs takes for a perfect match. Ours is timed on the whole
+scan, in a warm process.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+from subjects import read_atlases, register_all
+
+from atlasfuse.core.atlases import NO_DATA, WarpedAtlases
+from atlasfuse.core.threads import limit_threads
+from atlasfuse.files.images import read_scan
+from atlasfuse.fuse.joint import disputed_voxels, joint_label_fusion
+from atlasfuse.fuse.votes import majority_vote
+from atlasfuse.pipeline.in_memory import prepare_scan
+from atlasfuse.register.syn import import_ants
+from atlasfuse.register.warp import warp_atlases
+from atlasfuse.settings import load_settings
+
+PATCH, SEARCH = 2, 3
+CUBE = 32
+
+
+def disputed_in(atlases: WarpedAtlases) -> np.ndarray:
+    return disputed_voxels(majority_vote(atlases))
+
+
+def busiest_cube(atlases: WarpedAtlases) -> WarpedAtlases:
+    """Where all atlases have data. None abstains on an organ, as ANTs cannot."""
+    usable = disputed_in(atlases) & (atlases.images != NO_DATA).all(axis=0)
+    density = ndimage.uniform_filter(usable.astype(np.float32), CUBE, mode="constant")
+    centre = np.unravel_index(density.argmax(), density.shape)
+    starts = np.maximum(np.minimum(np.array(centre) - CUBE // 2, np.array(usable.shape) - CUBE), 0)
+    stops = np.minimum(starts + CUBE, usable.shape)
+    box: Any = tuple(map(slice, starts.tolist(), stops.tolist()))
+    return replace(
+        atlases,
+        grid=atlases.grid.crop(box),
+        target=atlases.target[box].copy(),
+        images=atlases.images[:, *box].copy(),
+        labels=atlases.labels[:, *box].copy(),
+        knows=np.ones_like(atlases.knows),
+    )
+
+
+def fuse_with_ants(atlases: WarpedAtlases) -> tuple[np.ndarray, float]:
+    """Its labels, and its CPU seconds per disputed voxel."""
+    ants, disputed = import_ants(), disputed_in(atlases)
+
+    def image(values: np.ndarray) -> Any:
+        return ants.from_numpy(values.astype(np.float32))
+
+    started = time.process_time()
+    fused = ants.joint_label_fusion(
+        image(atlases.target),
+        image(disputed),
+        [image(one) for one in atlases.images],
+        # Label 0 never wins inside its mask.
+        label_list=[image(one + 1) for one in atlases.labels],
+        beta=2,
+        rho=0.1,
+        usecor=True,
+        rad=PATCH,
+        r_search=SEARCH,
+    )
+    return fused["segmentation"].numpy() - 1, (time.process_time() - started) / disputed.sum()
+
+
+def comparable_voxels(atlases: WarpedAtlases) -> np.ndarray:
+    """Those whose votes come from no patch that is constant or reaches past a face."""
+    images, size = np.concatenate([atlases.target[None], atlases.images]), 2 * PATCH + 1
+    lowest = ndimage.minimum_filter(images, size, mode="constant", axes=(1, 2, 3))
+    highest = ndimage.maximum_filter(images, size, axes=(1, 2, 3))
+    is_sound = ((lowest != highest) & (lowest != NO_DATA)).all(axis=0)
+    return ndimage.minimum_filter(is_sound, 2 * (PATCH + SEARCH) + 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("scan", type=Path)
+    parser.add_argument("sheet", type=Path)
+    parser.add_argument("--preset")
+    options = parser.parse_args()
+
+    limit_threads(1)
+    settings = load_settings({"preset": options.preset})
+    target = prepare_scan(read_scan(options.scan), settings)
+    registered = register_all(target, read_atlases(options.sheet, options.scan, settings), settings)
+    warp_atlases(target.image, registered[:1], len(settings["organs"]))
+    started = time.process_time()
+    atlases = warp_atlases(target.image, registered, len(settings["organs"]))
+    print(f"warping {atlases.images.shape}: {time.process_time() - started:.2f} s")
+
+    cube = busiest_cube(atlases)
+    labels, their_cost = fuse_with_ants(cube)
+    agrees, disputed = joint_label_fusion(cube, PATCH, SEARCH).labels() == labels, disputed_in(cube)
+    for name, voxels in (("all", disputed), ("comparable", disputed & comparable_voxels(cube))):
+        print(f"same label on {agrees[voxels].mean():.2%} of {name} {voxels.sum()} disputed voxels")
+
+    count, started = disputed_in(atlases).sum(), time.process_time()
+    joint_label_fusion(atlases, PATCH, SEARCH)
+    seconds = time.process_time() - started
+    print(f"whole scan: {seconds:.2f} s for {count} disputed voxels")
+    print(
+        f"µs per disputed voxel: atlasfuse {1e6 * seconds / count:.2f}, ANTs {1e6 * their_cost:.0f}"
+    )
+    print(f"times faster than ANTs: {their_cost * count / seconds:.0f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""Labelled scans prepared in memory, for the benchmarks that run in one process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from atlasfuse.core.geometry import Volume
+from atlasfuse.files.images import read_scan
+from atlasfuse.files.sheet import Row, read_sheet
+from atlasfuse.files.structures import read_organs
+from atlasfuse.pipeline.in_memory import prepare_scan, register_scans
+from atlasfuse.prepare.scans import prepare_labels
+from atlasfuse.register.pair import Scan
+from atlasfuse.register.warp import RegisteredAtlas
+from atlasfuse.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """`labels` are on the working grid, and `manual` on the scan's own."""
+
+    name: str
+    scan: Scan
+    labels: Volume
+    manual: Volume
+
+
+def labelled_rows(sheet: Path) -> list[Row]:
+    return [row for row in read_sheet(sheet) if row.labels]
+
+
+def read_subject(row: Row, settings: Settings) -> Subject:
+    assert row.labels
+    scan = prepare_scan(read_scan(row.image), settings)
+    manual = read_organs(row.labels, row.image, settings["organs"], settings["aliases"]).numbers
+    return Subject(row.subject, scan, prepare_labels(manual, scan.image.grid), manual)
+
+
+def read_atlases(sheet: Path, scan: Path, settings: Settings) -> list[Subject]:
+    """All of the sheet but `scan` itself."""
+    rows = labelled_rows(sheet)
+    return [read_subject(row, settings) for row in rows if not row.image.samefile(scan)]
+
+
+def register_all(
+    target: Scan, atlases: Sequence[Subject], settings: Settings
+) -> list[RegisteredAtlas]:
+    def register(atlas: Subject) -> RegisteredAtlas:
+        found = register_scans(target, atlas.scan, atlas.labels, settings)
+        assert found.transform, found.failure
+        return RegisteredAtlas(
+            atlas.name, found.transform, lambda: atlas.scan.image, lambda: atlas.labels
+        )
+
+    return [register(atlas) for atlas in atlases]
