@@ -3,9 +3,9 @@
     python benchmarks/joint_fusion.py SCAN SHEET
 
 ANTs is too slow for a whole scan, so it runs on the cube with the most disputed voxels. The labels
-are compared there, and again without the voxels where the two differ by design: near the cube's
-faces, and near a constant patch, which ANTs takes for a perfect match. Ours is timed on the whole
-scan, in a warm process.
+are compared there, but for two cases in which the two differ by design: near the cube's faces, and
+at constant patches, which ANTs takes for a perfect match. Noise of one grey level removes those.
+Ours is timed on the whole scan, in a warm process.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from atlasfuse.register.warp import warp_atlases
 from atlasfuse.settings import load_settings
 
 PATCH, SEARCH = 2, 3
-CUBE = 32
+CUBE = 36
 
 
 def disputed_in(atlases: WarpedAtlases) -> np.ndarray:
@@ -44,11 +44,16 @@ def busiest_cube(atlases: WarpedAtlases) -> WarpedAtlases:
     starts = np.maximum(np.minimum(np.array(centre) - CUBE // 2, np.array(usable.shape) - CUBE), 0)
     stops = np.minimum(starts + CUBE, usable.shape)
     box: Any = tuple(map(slice, starts.tolist(), stops.tolist()))
+    random = np.random.default_rng(0)
+
+    def dithered(image: np.ndarray) -> np.ndarray:
+        return np.minimum(image, 254) + random.integers(0, 2, image.shape, np.uint8)
+
     return replace(
         atlases,
         grid=atlases.grid.crop(box),
-        target=atlases.target[box].copy(),
-        images=atlases.images[:, *box].copy(),
+        target=dithered(atlases.target[box]),
+        images=dithered(atlases.images[:, *box]),
         labels=atlases.labels[:, *box].copy(),
         knows=np.ones_like(atlases.knows),
     )
@@ -77,15 +82,6 @@ def fuse_with_ants(atlases: WarpedAtlases) -> tuple[np.ndarray, float]:
     return fused["segmentation"].numpy() - 1, (time.process_time() - started) / disputed.sum()
 
 
-def comparable_voxels(atlases: WarpedAtlases) -> np.ndarray:
-    """Those whose votes come from no patch that is constant or reaches past a face."""
-    images, size = np.concatenate([atlases.target[None], atlases.images]), 2 * PATCH + 1
-    lowest = ndimage.minimum_filter(images, size, mode="constant", axes=(1, 2, 3))
-    highest = ndimage.maximum_filter(images, size, axes=(1, 2, 3))
-    is_sound = ((lowest != highest) & (lowest != NO_DATA)).all(axis=0)
-    return ndimage.minimum_filter(is_sound, 2 * (PATCH + SEARCH) + 1)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("scan", type=Path)
@@ -104,9 +100,10 @@ def main() -> None:
 
     cube = busiest_cube(atlases)
     labels, their_cost = fuse_with_ants(cube)
-    agrees, disputed = joint_label_fusion(cube, PATCH, SEARCH).labels() == labels, disputed_in(cube)
-    for name, voxels in (("all", disputed), ("comparable", disputed & comparable_voxels(cube))):
-        print(f"same label on {agrees[voxels].mean():.2%} of {name} {voxels.sum()} disputed voxels")
+    inner = (slice(2 * PATCH + SEARCH, -2 * PATCH - SEARCH),) * 3
+    agrees = (joint_label_fusion(cube, PATCH, SEARCH).labels() == labels)[inner]
+    disputed = disputed_in(cube)[inner]
+    print(f"same label on {agrees[disputed].mean():.2%} of {disputed.sum()} disputed voxels")
 
     count, started = disputed_in(atlases).sum(), time.process_time()
     joint_label_fusion(atlases, PATCH, SEARCH)

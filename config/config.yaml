@@ -107,7 +107,7 @@ steps:
       uses_context: true
       fewest: 5
       most: 10
-      alpha: 1.6
+      alpha: 1.0
       atlas_weight: 0.1
   fuse:
     vote:

@@ -33,7 +33,7 @@ improvement:
 graph_cut:
   title: The graph cut's effect
   note: >-
-    With the cut minus without it, on the organs that it changed. Distances are in mm. Two-tailed
+    With the cut minus without it, on the organs that it smooths. Distances are in mm. Two-tailed
     paired t-tests; the last row of a method pairs each subject's mean over those organs.
 over_under:
   title: Over- against under-segmentation

@@ -29,7 +29,7 @@ def compare(tmp_path):
         # Shuffled within each part, since pairs must be found by name.
         metrics = pd.concat([part.sample(frac=1, random_state=i) for i, part in enumerate(parts)])
         costs = pd.DataFrame(costs, columns=COST_COLUMNS)
-        paths = write_comparison_tables(metrics, costs, tmp_path, proposed)
+        paths = write_comparison_tables(metrics, costs, tmp_path, proposed, ["liver"])
         return {path.stem: read_rows(path) for path in paths}
 
     return run
@@ -84,13 +84,13 @@ def test_the_papers_table_1_gives_its_median_improvements(compare):
     assert rows[0]["organs_improved"] == "11"
 
 
-def test_the_graph_cut_is_judged_on_the_organs_that_it_changed(compare):
+def test_the_graph_cut_is_judged_on_the_organs_that_it_smooths(compare):
     before, after = [10, 12, 20], [9, 9, 18]
     (row,) = compare(
         scores("x", hd=before),
         scores("x", "aorta", hd=before),
         scores("x_gc", hd=after),
-        scores("x_gc", "aorta", hd=before),
+        scores("x_gc", "aorta", hd=after),
     )["graph_cut"]
     assert (row["organ"], row["pairs"], row["hd_change"], row["dsc_p"]) == (
         "liver",

@@ -5,6 +5,7 @@ from stacks import noisy_stack, stack
 from atlasfuse.core.posterior import OrganMap
 from atlasfuse.select.simple import (
     Ballot,
+    balanced,
     clsimple,
     dice_with_majority,
     estimate_errors,
@@ -30,6 +31,11 @@ def test_m_step_by_hand():
     # 0.85 ln 0.85 + 0.15 ln 0.15 − ln 0.5
     assert selection_gain(errors)[0] == pytest.approx(0.270438, abs=1e-5)
     assert selection_gain(errors).tolist() == sorted(selection_gain(errors), reverse=True)
+
+
+def test_a_balanced_prior_by_hand():
+    # Odds of 1/99 and 1/11, times 33, are 1/3 and 3.
+    np.testing.assert_allclose(balanced(np.float32([0.01, 1 / 12])), [0.25, 0.75], atol=1e-3)
 
 
 def test_dice_with_the_majority_is_plain_dice():

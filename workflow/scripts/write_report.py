@@ -18,7 +18,9 @@ if (folder / "tables" / "metrics.tsv").exists():
         read_table(folder / "tables" / "metrics.tsv"),
         read_benchmarks(params.benchmarks),
     )
-    tables = write_comparison_tables(metrics, costs, folder / "tables", settings["proposed"])
+    tables = write_comparison_tables(
+        metrics, costs, folder / "tables", settings["proposed"], settings["smooth"]
+    )
     figures = write_plots(metrics, folder / "figures", settings["proposed"])
 write_colour_tables(Path(outputs.itksnap), Path(outputs.slicer), settings["organs"])
 report = Report(

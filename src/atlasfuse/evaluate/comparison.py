@@ -1,5 +1,6 @@
 """All the tables that compare methods."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,11 @@ from atlasfuse.evaluate.typeset import write_table
 
 
 def write_comparison_tables(
-    metrics: pd.DataFrame, costs: pd.DataFrame, folder: Path, proposed: str | None
+    metrics: pd.DataFrame,
+    costs: pd.DataFrame,
+    folder: Path,
+    proposed: str | None,
+    smoothed: Collection[str] = (),
 ) -> list[Path]:
     """Write each table that the methods at hand allow, in three formats; return the TSV files."""
     compared, spent = without_variants(metrics, proposed), without_variants(costs, proposed)
@@ -23,7 +28,7 @@ def write_comparison_tables(
         "best_method_tests": accuracy.best_method_tests(compared),
         "missed_organs": accuracy.missed_organs(compared),
         "improvement": effects.improvement(compared, proposed),
-        "graph_cut": effects.graph_cut(compared),
+        "graph_cut": effects.graph_cut(compared, smoothed),
         "over_under": effects.over_under(compared),
         "sensitivity": effects.sensitivity(metrics, proposed),
         "costs": per_method(spent),

@@ -1,6 +1,6 @@
 """Paired comparisons: of methods, of a method's parameters, and of its two kinds of error."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import pandas as pd
 
@@ -37,15 +37,15 @@ def improvement(metrics: pd.DataFrame, proposed: str | None) -> list[Row]:
     return table
 
 
-def graph_cut(metrics: pd.DataFrame) -> list[Row]:
+def graph_cut(metrics: pd.DataFrame, smoothed: Collection[str]) -> list[Row]:
     scores = by_method(metrics)
     table: list[Row] = []
     for baseline, before in scores.items():
         if (method := baseline + _GRAPH_CUT_SUFFIX) not in scores:
             continue
         changes = scores[method].sub(before)[["dsc", "msd", "hd"]].reindex(before.index)
-        was_changed = (changes.abs() > 0).any(axis=1).groupby("organ").transform("any")
-        for organ, pairs in _each_organ_then_all(changes[was_changed]):
+        was_cut = changes.index.isin(smoothed, level="organ")
+        for organ, pairs in _each_organ_then_all(changes[was_cut]):
             row = {"method": method, "baseline": baseline, "organ": organ}
             tests = {"pairs": float(pairs["dsc"].count())}
             for metric in pairs.columns:

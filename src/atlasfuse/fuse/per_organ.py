@@ -29,11 +29,14 @@ def fuse_per_organ(
     atlases: WarpedAtlases,
     selected: Mapping[int, Sequence[int]] | None = None,
 ) -> Posterior:
-    """`selected` lists each organ's atlases; without it, all that have the organ are used."""
+    """`selected` lists each organ's atlases, and the organs then form one multi-organ result.
+
+    Without it, all atlases that have the organ are used, and each organ is decided on its own.
+    """
     organs = {}
     for organ, box in label_boxes(atlases.labels).items():
         box = grow(box, _MARGIN, atlases.grid.shape)
         chosen = atlases.knowing(organ) if selected is None else selected[organ]
         for found in fuse(atlases.one_organ(organ, box, chosen)).organs.values():
             organs[organ] = OrganMap(placed_in(found.box, box), found.values).trimmed()
-    return Posterior(atlases.grid, organs, joint=False)
+    return Posterior(atlases.grid, organs, joint=selected is not None)

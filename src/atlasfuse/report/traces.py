@@ -9,7 +9,7 @@ from atlasfuse.core.atlases import NO_DATA, WarpedAtlases
 from atlasfuse.core.posterior import OrganMap
 from atlasfuse.fuse.votes import majority_vote
 from atlasfuse.report.dice import dice
-from atlasfuse.select.simple import Ballot, converge
+from atlasfuse.select.simple import Ballot, balanced, converge
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ def estimate_organ(
     if prior is not None:
         ballot = Ballot.on(atlases, organ, prior.box)
         is_kept = np.isin(atlases.knowing(organ), kept)
-        disputed, _ = converge(ballot.votes, prior.values[ballot.disputed], atlas_weight * is_kept)
+        disputed, _ = converge(
+            ballot.votes, balanced(prior.values[ballot.disputed]), atlas_weight * is_kept
+        )
         estimate[prior.box][ballot.disputed] = disputed
     return estimate

@@ -63,20 +63,37 @@ def clsimple(
     priors: Mapping[int, OrganMap],
     fewest: int = 5,
     most: int = 10,
-    alpha: float = 1.6,
+    alpha: float = 1.0,
     atlas_weight: float = 0.1,
 ) -> Selection:
     """Rank atlases by equation 5's gain, under a truth estimate that the context prior informs.
 
     Equation 2 takes the atlases to err independently, which is `atlas_weight` 1. They err alike, so
-    that they then drown the prior, and the atlases in which a small organ shrinks away rank best.
+    that they then drown the prior.
     """
 
     def scorer(ballot: Ballot, organ: int, box: Box) -> Callable[[np.ndarray], np.ndarray]:
-        prior = priors[organ].within(box)[ballot.disputed]
+        prior = balanced(priors[organ].within(box)[ballot.disputed])
         return lambda kept: selection_gain(converge(ballot.votes, prior, atlas_weight * kept)[1])
 
     return _select(atlases, scorer, fewest, most, alpha)
+
+
+def balanced(prior: np.ndarray) -> np.ndarray:
+    """With the odds scaled so that its mean is a half, as a class prior would.
+
+    Otherwise a small organ is unlikely everywhere, and the atlases that lose it rank best.
+    """
+
+    def scaled(values: np.ndarray, log_factor: float) -> np.ndarray:
+        weighed = values * np.float32(np.exp(log_factor))
+        return weighed / (weighed + (1 - values))
+
+    if not prior.size:
+        return prior
+    sample, factors = prior[:: 1 + len(prior) // 5000], np.linspace(-8, 8, 33)
+    means = [scaled(sample, factor).mean() for factor in factors]
+    return scaled(prior, np.interp(0.5, means, factors))
 
 
 def dice_with_majority(ballot: Ballot, kept: np.ndarray) -> np.ndarray:
