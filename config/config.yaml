@@ -151,6 +151,8 @@ steps:
   refine:
     correct:
       function: atlasfuse.refine.evidence:as_registered
+      # The most that its network trains on, at about 40 a second per core. 0 leaves it out.
+      network_patches: 24000
   regularize:
     graph_cut:
       function: atlasfuse.regularize.graph_cut:graph_cut

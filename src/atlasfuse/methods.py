@@ -16,7 +16,7 @@ from atlasfuse.errors import InputError
 from atlasfuse.settings import Settings, read_yaml, require_known
 
 _KINDS = ("select", "fuse", "refine", "regularize")
-_FLAGS = ("function", "uses_context", "per_organ", "code")
+_FLAGS = ("function", "uses_context", "per_organ", "network_patches", "code")
 
 
 @dataclass(frozen=True, eq=False)

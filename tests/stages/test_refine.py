@@ -83,7 +83,7 @@ def examples():
 
 def test_the_corrector_mends_a_new_scan(examples):
     evidence, truth = scan(9)
-    labels = correct(evidence, train_corrector(examples, [0, 1, 2] * 2)).labels()
+    labels = correct(evidence, train_corrector(examples, [0, 1, 2] * 2, 0)).labels()
     for organ in CENTRES:
         assert dice(evidence.estimates[0].labels() == organ, truth.data == organ) < 0.8
         assert dice(labels == organ, truth.data == organ) > 0.95
@@ -93,7 +93,7 @@ def test_an_atlas_is_corrected_without_its_own_labels(examples):
     evidence, truth = scan(0)
     spoiled = draw_examples(evidence, Volume(np.roll(truth.data, 5, axis=1), GRID.affine))
     results = [
-        correct(evidence, train_corrector([first, *examples[1:3]], [0, 1, 2]), part=0)
+        correct(evidence, train_corrector([first, *examples[1:3]], [0, 1, 2], 8), part=0)
         for first in (examples[0], spoiled)
     ]
     np.testing.assert_array_equal(*(result.organs[1].values for result in results))

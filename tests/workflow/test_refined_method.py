@@ -3,11 +3,16 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from runs import atlasfuse, dice, read_table, result, voxels, write_table
+from runs import atlasfuse, dice, read_table, result, voxels, write_table, write_yaml
 
 from atlasfuse import Segmenter
+from atlasfuse.files.store import load
 from atlasfuse.pipeline.learning import Learning
 from atlasfuse.pipeline.plan import Plan
+from atlasfuse.refine.corrector import Corrector
+
+# So short a training that even these few phantoms get a network.
+BRIEF = {"steps": {"refine": {"correct": {"network_patches": 100}}}}
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +20,8 @@ def segmented(subjects, preset, tmp_path_factory):
     """The fifth phantom, by the default method, from a library of the other four."""
     folder = tmp_path_factory.mktemp("refined")
     sheet = write_table(folder / "four.tsv", subjects[:4])
-    training = atlasfuse("train", sheet, "-o", folder / "made", "--preset", preset)
+    how = ["--preset", preset, "--config", write_yaml(folder / "brief.yaml", BRIEF)]
+    training = atlasfuse("train", sheet, "-o", folder / "made", *how)
     library = folder / "library"
     library.mkdir()
     for name in ("library.json", "store"):
@@ -31,6 +37,7 @@ def test_a_moved_library_segments_without_training_again(subjects, segmented):
     assert [row["organ"] for row in expected] == ["liver", "spleen"]
     assert training.work["train_refine_refined"] == run.work["refine_refined"] == 1
     assert not {"train_refine_refined", "calibrate_refine_refined"} & set(run.work)
+    assert load(next(folder.glob("library/store/corrector-*/*.npz")), Corrector).network
     found = voxels(result(folder / "out", subjects[4]["subject"], "refined"))
     true_dice = dice(found == 6, voxels(subjects[4]["labels"]) == 6)
     liver = read_table(folder / "out" / "tables" / "volumes.tsv")[0]
@@ -40,7 +47,7 @@ def test_a_moved_library_segments_without_training_again(subjects, segmented):
 
 def test_the_api_learns_the_same(subjects, preset, segmented):
     pairs = [[sitk.ReadImage(row[key]) for key in ("image", "labels")] for row in subjects]
-    ours = voxels(Segmenter(pairs[:4], preset).segment(pairs[4][0]))
+    ours = voxels(Segmenter(pairs[:4], preset, BRIEF).segment(pairs[4][0]))
     theirs = voxels(result(segmented[0] / "out", subjects[4]["subject"], "refined"))
     assert np.mean(ours != theirs) < 1e-4
 

@@ -40,9 +40,10 @@ for stage in plan.stages_of("refine"):
             "../../envs/fuse.yaml"
         threads: learning.threads
         resources:
-            **needs(mem_mb=3000, minutes=30),
+            **needs(mem_mb=3000, minutes=60),
         params:
             parts=lambda wildcards: plan.trainings[wildcards.training].parts,
+            patches=stage.step.get("network_patches", 0),
         script:
             "../scripts/train_corrector.py"
 

@@ -15,6 +15,7 @@ $defs:
       function: {type: string, pattern: "^.+:[A-Za-z_][A-Za-z0-9_]*$"}
       uses_context: {type: boolean}
       per_organ: {type: boolean}
+      network_patches: {type: integer, minimum: 0}
       fewest: {$ref: "#/$defs/count"}
       most: {$ref: "#/$defs/count"}
       patch_radius: {type: integer, minimum: 1, maximum: 6}

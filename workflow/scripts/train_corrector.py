@@ -4,4 +4,4 @@ from atlasfuse.refine.corrector import Examples, train_corrector
 
 inputs, params, outputs = start(snakemake)
 examples = [load(file, dict[int, Examples]) for file in inputs]
-save(outputs[0], train_corrector(examples, params.parts), compress=True)
+save(outputs[0], train_corrector(examples, params.parts, params.patches), compress=True)

@@ -18,6 +18,10 @@ from atlasfuse.core.geometry import (
 from atlasfuse.core.resample import interpolate
 
 
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
 @dataclass(frozen=True, eq=False)
 class OrganMap:
     """float32 values inside a box of a grid; zero everywhere else."""

@@ -60,7 +60,8 @@ class AtlasSet:
             evidence = [self._evidence_of_member(stage, at) for at in range(len(self.members))]
             labels = [labels for _, labels in self.members]
             parts = split_into_parts(range(len(labels)))
-            corrector = train_corrector(list(map(draw_examples, evidence, labels)), parts)
+            examples = list(map(draw_examples, evidence, labels))
+            corrector = train_corrector(examples, parts, stage.step.get("network_patches", 0))
             results = list(map(correct, evidence, repeat(corrector), parts))
             calibration = calibrate(list(map(rehearse, results, evidence, labels)))
             self._learned[stage] = corrector, calibration, results

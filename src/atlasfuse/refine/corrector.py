@@ -1,11 +1,11 @@
-"""Corrective learning (Wang et al. 2011): trees that learn where fusion goes wrong.
+"""Corrective learning (Wang et al. 2011): models that learn where fusion goes wrong.
 
-Each organ has its own, and one set serves all organs: with a dozen atlases, what it learns from
-the other organs is worth as much as what is particular to one.
+Each organ has its own trees, and one set serves all organs: with a dozen atlases, what it learns
+from the other organs is worth as much as what is particular to one. A network sees shapes.
 
 They learn from the atlases themselves, each fused from the others. The atlases are split into
-parts, and each model leaves one part out. A new scan gets the mean of all; an atlas
-gets the model that has not seen it, so that later steps learn from honest results.
+parts, and each set of trees leaves one part out. A new scan gets the mean of all models; an atlas
+gets the trees that have not seen it, so that later steps learn from honest results.
 """
 
 from collections.abc import Sequence
@@ -16,18 +16,24 @@ import numpy as np
 
 from atlasfuse.core.boxes import label_boxes
 from atlasfuse.core.geometry import Volume
-from atlasfuse.core.posterior import OrganMap, Posterior
+from atlasfuse.core.posterior import OrganMap, Posterior, sigmoid
 from atlasfuse.core.resample import blur
 from atlasfuse.core.threads import map_in_threads
 from atlasfuse.refine import PARTS
 from atlasfuse.refine.evidence import Evidence, box_of
 from atlasfuse.refine.features import Scene, Surroundings
+from atlasfuse.refine.network.patches import Block, as_inputs, cut_block
+from atlasfuse.refine.network.training import train_network
+from atlasfuse.refine.network.unet import Network
 from atlasfuse.refine.trees import Trees, fit_trees
 
 _VOXELS_PER_SCAN, _VOXELS_PER_MODEL = 5000, 250_000
 _FEWEST_EXAMPLES = 30
 _ANY_ORGAN = 0
-_PER_ORGAN = {"count": 60, "learning_rate": 0.2, "num_leaves": 20, "extra_trees": True}
+# The network's training grows with the atlases' boundaries. A shorter one would do harm.
+_VOXELS_PER_PATCH, _VOXELS_PER_ORGAN, _FEWEST_PATCHES = 150, 60_000, 6000
+_NETWORK_SHARE = 0.35
+_PER_ORGAN = {"count": 130, "learning_rate": 0.11, "num_leaves": 20, "extra_trees": True}
 _FOR_ANY_ORGAN = {"count": 100, "learning_rate": 0.12, "num_leaves": 48}
 _BOOSTING: dict[str, Any] = {
     "feature_fraction": 0.35,
@@ -40,10 +46,15 @@ _BOOSTING: dict[str, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """`features` is (features, n); `truth` says which of the n voxels belong to the organ."""
+    """`features` is (features, n); `truth` says which of the n voxels belong to the organ.
+
+    They are drawn from `open_count` voxels. `block` is for the network.
+    """
 
     features: np.ndarray
     truth: np.ndarray
+    open_count: int
+    block: Block
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +62,7 @@ class Corrector:
     """Trees by organ (0 for any organ), and by the part that they leave out."""
 
     models: dict[int, dict[int, Trees]]
+    network: Network | None
 
 
 def draw_examples(evidence: Evidence, labels: Volume) -> dict[int, Examples]:
@@ -58,16 +70,26 @@ def draw_examples(evidence: Evidence, labels: Volume) -> dict[int, Examples]:
     scene = Scene(evidence)
     truth = labels.data[box_of(evidence.estimates[0], labels)]
 
-    def draw(organ: int) -> Examples:
+    def draw(organ: int) -> Examples | None:
         near = Surroundings(scene, organ)
-        voxels = np.random.default_rng(organ).permutation(near.open)[:_VOXELS_PER_SCAN]
-        return Examples(near.features(voxels), np.take(truth[near.box], voxels) == organ)
+        if not len(near.open):
+            return None
+        shuffled, mask = (
+            np.random.default_rng(organ).permutation(near.open),
+            truth[near.box] == organ,
+        )
+        voxels, block = shuffled[:_VOXELS_PER_SCAN], cut_block(near.channels(), mask, shuffled)
+        return Examples(near.features(voxels), np.take(mask, voxels), len(shuffled), block)
 
     organs = [organ for organ in label_boxes(labels.data) if organ in scene.organs]
-    return dict(zip(organs, map_in_threads(draw, organs), strict=True))
+    return {
+        organ: one for organ, one in zip(organs, map_in_threads(draw, organs), strict=True) if one
+    }
 
 
-def train_corrector(examples: Sequence[dict[int, Examples]], parts: Sequence[int]) -> Corrector:
+def train_corrector(
+    examples: Sequence[dict[int, Examples]], parts: Sequence[int], most_patches: int
+) -> Corrector:
     """`parts` gives each atlas's part. An organ with too few examples gets no model."""
 
     def train(task: tuple[int, int]) -> Trees | None:
@@ -93,7 +115,16 @@ def train_corrector(examples: Sequence[dict[int, Examples]], parts: Sequence[int
     for (organ, part), trees in zip(tasks, map_in_threads(train, tasks), strict=True):
         if trees:
             models.setdefault(organ, {})[part] = trees
-    return Corrector(models)
+    return Corrector(models, _network(examples, most_patches))
+
+
+def _network(examples: Sequence[dict[int, Examples]], most_patches: int) -> Network | None:
+    drawn = [pair for of_atlas in examples for pair in of_atlas.items()]
+    voxels = sum(min(one.open_count, _VOXELS_PER_ORGAN) for _, one in drawn)
+    patches = min(voxels // _VOXELS_PER_PATCH, most_patches)
+    if not patches or patches < min(_FEWEST_PATCHES, most_patches):
+        return None
+    return train_network([(organ, one.block) for organ, one in drawn], patches)
 
 
 def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -> Posterior:
@@ -112,24 +143,33 @@ def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -
         near = Surroundings(scene, organ)
         features = near.features(near.open)
         odds = np.array([trees.log_odds(features) for trees in chosen])
+        shares = sigmoid(odds).mean(axis=0)
+        if corrector.network and part is None and organ in corrector.models:
+            odds = corrector.network.log_odds(as_inputs(near.channels()), organ)
+            shares += _NETWORK_SHARE * (sigmoid(np.take(odds, near.open)) - shares)
         probability = near.core.astype(np.float32)
-        probability.ravel()[near.open] = 0.5 + 0.5 * np.tanh(odds / 2).mean(axis=0)
-        return OrganMap(near.box, _decisive(probability)).trimmed()
+        probability.ravel()[near.open] = shares
+        vote = evidence.estimates[1].organs.get(organ, estimate.organs[organ])
+        return OrganMap(near.box, _decisive(probability, vote.values.sum())).trimmed()
 
     corrected = dict(zip(scene.organs, map_in_threads(correct_organ, scene.organs), strict=True))
     return Posterior(estimate.grid, corrected, joint=False)
 
 
-def _decisive(probability: np.ndarray) -> np.ndarray:
+def _decisive(probability: np.ndarray, usual_volume: float) -> np.ndarray:
     """Smoothed, and with the odds shifted so that the voxels above a half have the expected volume.
 
-    A plain half would shrink an organ the more, the less sure it is.
+    A plain half would shrink an organ the more, the less sure it is. The more doubt, the nearer
+    that volume is to the registered atlases' own.
     """
     smooth = blur(probability, 0.6)
     # Doubt that is spread thinly over a wide band is no part of the organ.
     candidates = np.sort(smooth[smooth > 0.05])
-    expected = int(candidates.sum())
-    threshold = np.clip(candidates[-expected], 0.25, 0.6) if expected else np.float32(0.5)
+    threshold = np.float32(0.5)
+    if expected := candidates.sum():
+        doubt = 1 - (candidates**2).sum() / expected
+        expected *= (usual_volume / expected) ** (0.7 * doubt)
+        threshold = np.clip(candidates[-np.clip(int(expected), 1, len(candidates))], 0.15, 0.6)
     weighed = smooth * (1 - threshold)
     shifted = weighed / (weighed + (1 - smooth) * threshold)
     return (np.rint(np.clip(shifted, 0, 1) * 255) / 255).astype(np.float32)

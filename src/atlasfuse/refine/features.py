@@ -50,7 +50,25 @@ class Surroundings:
         self._is_open &= target[self.box] != NO_DATA
         self.open = np.flatnonzero(self._is_open)
         self._smooth = [np.ascontiguousarray(image[self.box]) for image in scene.smooth]
-        self._denoised = (self._smooth[0] + 0.5).astype(np.uint8)
+        self._denoised = denoised = (self._smooth[0] + 0.5).astype(np.uint8)
+        inside = _histogram(denoised.ravel(), probability.ravel() ** 3)
+        outside = _histogram(denoised[self._is_open & (probability < 0.2)], None)
+        self._rank = np.cumsum(inside)
+        self._median = int(np.searchsorted(self._rank, 0.5))
+        self._typical = ((inside + 1e-5) / (inside + outside + 1e-4))[denoised]
+        self._rival = np.zeros_like(probability)
+        for other in self._others():
+            np.maximum(self._rival, self._map(0, other), out=self._rival)
+
+    def channels(self) -> np.ndarray:
+        """For the network, (z, y, x, 8) as uint8: three of the scan, then five of the atlases."""
+        evidence = self._scene.evidence
+        image = evidence.target[self.box]
+        of_scan = [image, 128 + 3 * (self._smooth[0] - self._median), 255 * self._typical]
+        shares = [self._probability, self._map(1, self._organ), self._rival]
+        of_atlases = [evidence.expected[self.box], 128 - 12 * self._distance]
+        of_atlases += [255 * share for share in shares]
+        return np.stack([np.clip(one, 0, 255).astype("u1") for one in of_scan + of_atlases], -1)
 
     def features(self, voxels: np.ndarray) -> np.ndarray:
         """(features, n) as float32, at flat indices into the box."""
@@ -78,20 +96,15 @@ class Surroundings:
     def _intensities(self) -> Iterator[np.ndarray]:
         """Mostly relative to the organ in this very scan, since contrast differs between scans."""
         image = self._scene.evidence.target[self.box].astype(np.float32)
-        probability, denoised, (fine, middle, coarse) = (
+        probability, typical, (fine, middle, coarse) = (
             self._probability,
-            self._denoised,
+            self._typical,
             self._smooth,
         )
-        inside = _histogram(denoised.ravel(), probability.ravel() ** 3)
-        outside = _histogram(denoised[self._is_open & (probability < 0.2)], None)
-        rank = np.cumsum(inside)
-        median = int(np.searchsorted(rank, 0.5))
-        typical = ((inside + 1e-5) / (inside + outside + 1e-4))[denoised]
-        yield from (typical, blur(typical, 1.2), blur(typical, 3), rank[denoised])
+        yield from (typical, blur(typical, 1.2), blur(typical, 3), self._rank[self._denoised])
         yield blur(typical * probability, 2) / (blur(typical, 2) + 1e-3)
         yield from (image, fine, fine - middle, fine - coarse, blur(np.abs(image - fine), 1.2))
-        yield from (values - median for values in (image, fine, middle, coarse))
+        yield from (values - self._median for values in (image, fine, middle, coarse))
         sure = probability**2
         yield fine - blur(fine * sure, 3) / (blur(sure, 3) + 1e-6)
         expected = self._scene.evidence.expected[self.box]
@@ -105,11 +118,8 @@ class Surroundings:
         ]
 
     def _rivals(self) -> Iterator[np.ndarray]:
-        rival = np.zeros_like(self._probability)
-        for other in self._others():
-            np.maximum(rival, self._map(0, other), out=rival)
-        yield from (rival, blur(rival, 1.5))
-        yield smooth_within_edges(rival, self._denoised, reach=4, contrast=6)
+        yield from (self._rival, blur(self._rival, 1.5))
+        yield smooth_within_edges(self._rival, self._denoised, reach=4, contrast=6)
 
     def _edges(self, voxels: np.ndarray) -> Iterator[np.ndarray]:
         """Slopes and curvatures, and the profile across the organ's boundary."""

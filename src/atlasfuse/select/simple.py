@@ -9,7 +9,7 @@ import numpy as np
 from atlasfuse.core.atlases import NO_DATA, WarpedAtlases
 from atlasfuse.core.boxes import label_boxes
 from atlasfuse.core.geometry import Box
-from atlasfuse.core.posterior import OrganMap
+from atlasfuse.core.posterior import OrganMap, sigmoid
 
 _MOST_EM_STEPS = 20
 # The prior may outvote several atlases, but not all of them.
@@ -109,7 +109,7 @@ def estimate_truth(
     """Equation 2 for two labels. `kept` weighs each atlas: an ignored one, at 0, is chance."""
     errors, prior = np.clip(errors, 1e-4, 0.5), np.clip(prior, _LEAST_PRIOR, 1 - _LEAST_PRIOR)
     trust = (kept * np.log((1 - errors) / errors)).astype(np.float32)
-    return 0.5 + 0.5 * np.tanh(0.5 * (np.log(prior / (1 - prior)) + trust @ votes))
+    return sigmoid(np.log(prior / (1 - prior)) + trust @ votes)
 
 
 def estimate_errors(votes: np.ndarray, truth: np.ndarray, cast: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""A small convolutional network, trained from scratch on the atlases, in Numba."""
