@@ -94,7 +94,6 @@ class Cohort:
         self.atlases = [subject for subject in ordered if subject.is_atlas]
         self.context = [subject for subject in ordered if subject.is_context] or self.atlases
         self._group = _related([*labelled, *targets])
-        self._targets = targets
         known = {self.group(subject) for subject in (*self.atlases, *self.context)}
         held_out = sorted({self.group(target) for target in targets} & known)
         self._fold = {group: position % FOLDS for position, group in enumerate(held_out)}

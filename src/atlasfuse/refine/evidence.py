@@ -24,13 +24,13 @@ class Evidence:
     estimates: list[Posterior]
 
     @staticmethod
-    def of(atlases: WarpedAtlases, estimate: Posterior, *earlier: Posterior) -> "Evidence":
+    def of(atlases: WarpedAtlases, estimate: Posterior) -> "Evidence":
         summed, seen = np.zeros((2, *atlases.grid.shape), np.uint16)
         for image in atlases.images:
             summed += image
             seen += image != NO_DATA
         expected = (summed // np.maximum(seen, 1)).astype(np.uint8)
-        return Evidence(atlases.target, expected, [estimate, majority_vote(atlases), *earlier])
+        return Evidence(atlases.target, expected, [estimate, majority_vote(atlases)])
 
 
 def as_registered(
