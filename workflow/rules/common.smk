@@ -4,7 +4,7 @@ from atlasfuse.pipeline.library import describe_library
 from atlasfuse.pipeline.messages import plain_errors
 from atlasfuse.pipeline.resources import needs
 from atlasfuse.pipeline.results import EXPORT_SUFFIXES
-from atlasfuse.pipeline.run import plan_workflow, take_folder
+from atlasfuse.pipeline.run import plan_workflow, stop_polling, take_folder
 
 with plain_errors():
     plan, results = plan_workflow(workflow, config)
@@ -17,6 +17,7 @@ ORGAN_COUNT = len(settings["organs"])
 onstart:
     with plain_errors():
         take_folder(plan, results)
+    stop_polling(workflow)
 
 
 wildcard_constraints:

@@ -49,6 +49,15 @@ def take_folder(plan: Plan, results: Results) -> None:
         file.unlink(missing_ok=True)
 
 
+def stop_polling(workflow: Any) -> None:
+    """Under a rate limit, each finished job adds a scheduling round per second for good.
+
+    No option lifts the limit. A run of 2,000 short jobs spent 40% of its CPU time on those rounds.
+    """
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None
+
+
 @contextmanager
 def handed_over(plan: Plan, results: Results) -> Iterator[None]:
     """A Snakefile that this process parses meanwhile takes this plan."""
