@@ -160,7 +160,7 @@ def _decisive(probability: np.ndarray, usual_volume: float) -> np.ndarray:
     """Smoothed, and with the odds shifted so that the voxels above a half have the expected volume.
 
     A plain half would shrink an organ the more, the less sure it is. The more doubt, the nearer
-    that volume is to the registered atlases' own.
+    that volume is to the registered atlases' own, and the more is added for parts out of reach.
     """
     smooth = blur(probability, 0.6)
     # Doubt that is spread thinly over a wide band is no part of the organ.
@@ -168,7 +168,7 @@ def _decisive(probability: np.ndarray, usual_volume: float) -> np.ndarray:
     threshold = np.float32(0.5)
     if expected := candidates.sum():
         doubt = 1 - (candidates**2).sum() / expected
-        expected *= (usual_volume / expected) ** (0.7 * doubt)
+        expected *= (1 + 0.15 * doubt) * (usual_volume / expected) ** (0.7 * doubt)
         threshold = np.clip(candidates[-np.clip(int(expected), 1, len(candidates))], 0.15, 0.6)
     weighed = smooth * (1 - threshold)
     shifted = weighed / (weighed + (1 - smooth) * threshold)
