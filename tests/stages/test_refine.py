@@ -10,7 +10,6 @@ from atlasfuse.core.geometry import Grid, Volume
 from atlasfuse.core.posterior import OrganMap, Posterior
 from atlasfuse.evaluate.flags import flag_organs
 from atlasfuse.refine.audit import audit_atlas, doubts
-from atlasfuse.refine.confidence import calibrate, rehearse, with_confidence
 from atlasfuse.refine.corrector import correct, draw_examples, train_corrector
 from atlasfuse.refine.derivatives import derivatives_at
 from atlasfuse.refine.evidence import Evidence
@@ -105,19 +104,28 @@ def test_an_atlas_without_an_organ_teaches_nothing_about_it():
 
 
 def test_confidence_ranks_the_true_dice():
-    def result(seed):
-        evidence, truth = scan(seed, error=seed % 7)
-        vote = scan(seed + 100, error=0.5)[0].estimates[0]
-        return evidence.estimates[0], replace(evidence, estimates=[vote]), truth
+    def blind(seed):
+        """With nothing to see, only the estimate's sharpness tells how far off it is."""
+        error = 0.5 + seed % 5
+        evidence, truth = scan(seed, error)
+        organs = {
+            organ: OrganMap(
+                GRID.whole, ndimage.gaussian_filter(found.within(GRID.whole), error / 2)
+            )
+            for organ, found in evidence.estimates[0].organs.items()
+        }
+        flat = np.full(GRID.shape, 100, np.uint8)
+        return Evidence(flat, flat, [Posterior(GRID, organs, joint=True)] * 2), truth
 
-    calibration = calibrate([rehearse(*result(seed)) for seed in range(7)])
-    new = [result(seed) for seed in range(7, 14)]
-    estimated = [with_confidence(*one[:2], calibration).confidence[1] for one in new]
-    true = [dice(posterior.labels() == 1, truth.data == 1) for posterior, _, truth in new]
+    corrector = train_corrector([draw_examples(*blind(n)) for n in range(30)], [0, 1, 2] * 10, 0)
+    new = [blind(seed) for seed in range(30, 40)]
+    results = [correct(evidence, corrector) for evidence, _ in new]
+    estimated = [result.confidence[1] for result in results]
+    true = [dice(r.labels() == 1, t.data == 1) for r, (_, t) in zip(results, new, strict=True)]
     assert stats.spearmanr(estimated, true).statistic > 0.9
     assert np.abs(np.subtract(estimated, true)).mean() < 0.08
-    lost = replace(new[0][0], organs={1: new[0][0].organs[1]})
-    assert with_confidence(lost, new[0][1], calibration).confidence[2] == 0
+    lost = replace(new[0][0].estimates[0], organs={1: new[0][0].estimates[0].organs[1]})
+    assert correct(replace(new[0][0], estimates=[lost] * 2), corrector).confidence[2] == 0
 
 
 def test_bad_atlases_are_named():

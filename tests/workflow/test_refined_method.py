@@ -36,7 +36,7 @@ def test_a_moved_library_segments_without_training_again(subjects, segmented):
     expected = read_table(folder / "made" / "tables" / "expected_dice.tsv")
     assert [row["organ"] for row in expected] == ["liver", "spleen"]
     assert training.work["train_refine_refined"] == run.work["refine_refined"] == 1
-    assert not {"train_refine_refined", "calibrate_refine_refined"} & set(run.work)
+    assert "train_refine_refined" not in run.work
     assert load(next(folder.glob("library/store/corrector-*/*.npz")), Corrector).network
     found = voxels(result(folder / "out", subjects[4]["subject"], "refined"))
     true_dice = dice(found == 6, voxels(subjects[4]["labels"]) == 6)

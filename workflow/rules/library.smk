@@ -2,6 +2,7 @@ rule write_library:
     input:
         files=list(learning.library_files().values()),
         rehearsals=learning.library_rehearsals(),
+        labels=[plan.labels(atlas) for atlas in plan.cohort.atlases],
     output:
         manifest=plan.path("library.json"),
         summary=plan.path("tables/library.txt"),

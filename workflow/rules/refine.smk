@@ -31,7 +31,7 @@ for stage in plan.stages_of("refine"):
         input:
             learning.per_member(learning.examples_file(stage)),
         output:
-            learning.model_file(stage, "corrector"),
+            learning.model_file(stage),
         log:
             plan.log(f"train_{stage.name}", "{training}"),
         benchmark:
@@ -53,8 +53,7 @@ for stage in plan.stages_of("refine"):
         input:
             unpack(learning.per_case(learning.correct_inputs, stage)),
         output:
-            posterior=plan.stage_file(stage),
-            signals=learning.signals_file(stage),
+            plan.stage_file(stage),
         log:
             plan.log(stage.name, "{case}"),
         benchmark:
@@ -68,19 +67,3 @@ for stage in plan.stages_of("refine"):
             part=lambda wildcards: case_of(wildcards).part,
         script:
             "../scripts/correct_posterior.py"
-
-    rule:
-        name:
-            f"calibrate_{stage.name}"
-        input:
-            learning.per_member(learning.signals_file(stage)),
-        output:
-            learning.model_file(stage, "calibration"),
-        log:
-            plan.log(f"calibrate_{stage.name}", "{training}"),
-        conda:
-            "../../envs/fuse.yaml"
-        resources:
-            **needs(mem_mb=1000, minutes=5),
-        script:
-            "../scripts/calibrate_confidence.py"

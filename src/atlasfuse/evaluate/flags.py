@@ -6,7 +6,7 @@ import numpy as np
 
 from atlasfuse.core.boxes import label_boxes
 
-_LEAST_CONFIDENCE = 0.5
+_LEAST_CONFIDENCE = 0.55
 # Of the organ's widest cross-section. A smaller touch is just its tip.
 _LEAST_CUT_SHARE = 0.15
 

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 from atlasfuse.context import TISSUES
@@ -19,7 +18,6 @@ from atlasfuse.fuse.per_organ import fuse_by_step
 from atlasfuse.methods import Stage, bind, step_named
 from atlasfuse.prepare.scans import prepare_image, prepare_labels
 from atlasfuse.refine import FEWEST_ATLASES, split_into_parts
-from atlasfuse.refine.confidence import Calibration, calibrate, rehearse, with_confidence
 from atlasfuse.refine.corrector import Corrector, correct, draw_examples, train_corrector
 from atlasfuse.refine.evidence import Evidence
 from atlasfuse.register.pair import Registration, Scan, most_alike, register_pair
@@ -36,7 +34,8 @@ class AtlasSet:
         self.organ_count = len(settings["organs"])
         self.anchors = organ_numbers(settings["organs"], settings["lung_landmark_within"])
         self.members: list[tuple[Scan, Volume]] = []
-        self._learned: dict[Stage, tuple[Corrector, Calibration, list[Posterior]]] = {}
+        self._correctors: dict[Stage, Corrector] = {}
+        self._parts = split_into_parts(range(len(pairs)))
         for image, numbers in pairs:
             scan = prepare_scan(image, settings)
             self.members.append((scan, prepare_labels(numbers, scan.image.grid)))
@@ -54,24 +53,22 @@ class AtlasSet:
     def _registered_to_members(self) -> list[list[RegisteredAtlas]]:
         return [self.registered_to(scan, at) for at, (scan, _) in enumerate(self.members)]
 
-    def learned(self, stage: Stage) -> tuple[Corrector, Calibration, list[Posterior]]:
-        """A learned stage's models, and its result for each atlas."""
-        if stage not in self._learned:
-            evidence = [self._evidence_of_member(stage, at) for at in range(len(self.members))]
-            labels = [labels for _, labels in self.members]
-            parts = split_into_parts(range(len(labels)))
-            examples = list(map(draw_examples, evidence, labels))
-            corrector = train_corrector(examples, parts, stage.step.get("network_patches", 0))
-            results = list(map(correct, evidence, repeat(corrector), parts))
-            calibration = calibrate(list(map(rehearse, results, evidence, labels)))
-            self._learned[stage] = corrector, calibration, results
-        return self._learned[stage]
+    def corrector(self, stage: Stage) -> Corrector:
+        if stage not in self._correctors:
+            examples = [
+                draw_examples(self._evidence_of_member(stage, position), labels)
+                for position, (_, labels) in enumerate(self.members)
+            ]
+            patches = stage.step.get("network_patches", 0)
+            self._correctors[stage] = train_corrector(examples, self._parts, patches)
+        return self._correctors[stage]
 
     def _evidence_of_member(self, stage: Stage, position: int) -> Evidence:
         image, registered = self.members[position][0].image, self._registered_to_members[position]
         assert stage.previous
         if stage.previous.kind == "refine":
-            estimate = self.learned(stage.previous)[2][position]
+            evidence = self._evidence_of_member(stage.previous, position)
+            estimate = correct(evidence, self.corrector(stage.previous), self._parts[position])
         else:
             estimate = _run_chain(stage.previous, image, registered, self)
         return bind(stage.step)(image, registered, self.organ_count, estimate)
@@ -132,9 +129,8 @@ def _run_chain(
             case "refine" if len(atlases.members) < FEWEST_ATLASES:
                 warnings.warn("Too few atlases to learn from: fusing without.", stacklevel=1)
             case "refine":
-                corrector, calibration, _ = atlases.learned(stage)
                 evidence = bind(stage.step)(image, registered, atlases.organ_count, result)
-                result = with_confidence(correct(evidence, corrector), evidence, calibration)
+                result = correct(evidence, atlases.corrector(stage))
             case "regularize":
                 smoothed = organ_numbers(settings["organs"], settings["smooth"])
                 result = bind(stage.step)(result, warped.target, models, smoothed)

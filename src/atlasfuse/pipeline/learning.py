@@ -23,28 +23,20 @@ class Learning:
     def examples_file(self, stage: Stage) -> str:
         return f"{self._plan.work}/{stage.name}/examples/{{case}}.npz"
 
-    def signals_file(self, stage: Stage) -> str:
-        return f"{self._plan.work}/{stage.name}/signals/{{case}}.npz"
-
-    def model_file(self, stage: Stage, kind: str) -> str:
+    def model_file(self, stage: Stage) -> str:
         plan = self._plan
         most_atlases = plan.settings["registration"]["most_atlases"]
         steps = [each.step for each in stage.chain]
         made_by = fingerprint([_FEATURES_VERSION, plan.registered_by, most_atlases, steps], 6)
-        return f"{plan.work}/store/{kind}-{made_by}/{{training}}.npz"
+        return f"{plan.work}/store/corrector-{made_by}/{{training}}.npz"
 
     def gather_inputs(self, stage: Stage, case: Case) -> dict[str, Any]:
-        return {**self._plan.stage_inputs(stage, case), **self._own_labels(case)}
+        own = {} if case.part is None else {"own_labels": self._plan.labels(case.subject)}
+        return {**self._plan.stage_inputs(stage, case), **own}
 
     def correct_inputs(self, stage: Stage, case: Case) -> dict[str, Any]:
-        return {
-            "evidence": self.evidence_file(stage).format(case=case.key),
-            "corrector": self._model(stage, "corrector", case.learning),
-            **(
-                self._own_labels(case)
-                or {"calibration": self._model(stage, "calibration", case.learning)}
-            ),
-        }
+        evidence = self.evidence_file(stage).format(case=case.key)
+        return {"evidence": evidence, "corrector": self._model(stage, case.learning)}
 
     def per_case(self, inputs: Callable[[Stage, Case], Any], stage: Stage) -> Callable[..., Any]:
         return lambda wildcards: inputs(stage, self._plan.cases[wildcards.case])
@@ -58,14 +50,13 @@ class Learning:
         context, learning = plan.cohort.whole()
         files = [find(one) for one in plan.inputs.labelled for find in (plan.image, plan.labels)]
         files += plan.tissue_models(context)
-        for stage in self._library_stages():
-            files += [self._model(stage, kind, learning) for kind in ("corrector", "calibration")]
+        files += [self._model(stage, learning) for stage in self._library_stages()]
         return {plan.stored_name(file): file for file in files}
 
     def library_rehearsals(self) -> list[str]:
-        """How the last learned step did on each atlas; none if nothing is learned."""
+        """The last learned step's result for each atlas; none if nothing is learned."""
         stages, (_, learning) = self._library_stages(), self._plan.cohort.whole()
-        return self._of_members(self.signals_file(stages[-1]), learning.key) if stages else []
+        return self._of_members(self._plan.stage_file(stages[-1]), learning.key) if stages else []
 
     def _library_stages(self) -> list[Stage]:
         plan = self._plan
@@ -77,8 +68,5 @@ class Learning:
     def _of_members(self, pattern: str, training: str) -> list[str]:
         return [pattern.format(case=case.key) for case in self._plan.training_cases[training]]
 
-    def _model(self, stage: Stage, kind: str, training: Training) -> str:
-        return self._plan.stored(self.model_file(stage, kind), training=training.key)
-
-    def _own_labels(self, case: Case) -> dict[str, str]:
-        return {} if case.part is None else {"own_labels": self._plan.labels(case.subject)}
+    def _model(self, stage: Stage, training: Training) -> str:
+        return self._plan.stored(self.model_file(stage), training=training.key)

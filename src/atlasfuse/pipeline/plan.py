@@ -18,7 +18,6 @@ _GOALS = ("all", "results", "library", "simulation")
 _RULE_VERBS = (
     "gather_",
     "train_",
-    "calibrate_",
     "select_",
     "fuse_",
     "refine_",

@@ -128,10 +128,13 @@ def _network(examples: Sequence[dict[int, Examples]], most_patches: int) -> Netw
 
 
 def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -> Posterior:
-    """`part` is given for an atlas that the corrector learned from."""
+    """`part` is given for an atlas that the corrector learned from.
+
+    An organ that was not found has a confidence of 0.
+    """
     scene, estimate = Scene(evidence), evidence.estimates[0]
 
-    def correct_organ(organ: int) -> OrganMap:
+    def correct_organ(organ: int) -> tuple[OrganMap, float]:
         chosen = [
             trees
             for of in (organ, _ANY_ORGAN)
@@ -139,7 +142,8 @@ def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -
             if part in (None, left_out)
         ]
         if not chosen:
-            return estimate.organs[organ]
+            found = estimate.organs[organ]
+            return found, _expected_dice(found.values > 0.5, found.values)
         near = Surroundings(scene, organ)
         features = near.features(near.open)
         odds = np.array([trees.log_odds(features) for trees in chosen])
@@ -150,10 +154,20 @@ def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -
         probability = near.core.astype(np.float32)
         probability.ravel()[near.open] = shares
         vote = evidence.estimates[1].organs.get(organ, estimate.organs[organ])
-        return OrganMap(near.box, _decisive(probability, vote.values.sum())).trimmed()
+        decisive = _decisive(probability, vote.values.sum())
+        return OrganMap(near.box, decisive).trimmed(), _expected_dice(decisive > 0.5, probability)
 
-    corrected = dict(zip(scene.organs, map_in_threads(correct_organ, scene.organs), strict=True))
-    return Posterior(estimate.grid, corrected, joint=False)
+    corrected, confidence = {}, dict.fromkeys(corrector.models.keys() - {_ANY_ORGAN}, 0.0)
+    for organ, result in zip(
+        scene.organs, map_in_threads(correct_organ, scene.organs), strict=True
+    ):
+        corrected[organ], confidence[organ] = result
+    return Posterior(estimate.grid, corrected, joint=False, confidence=confidence)
+
+
+def _expected_dice(mask: np.ndarray, probability: np.ndarray) -> float:
+    """The models learned from honest errors, so their probabilities can be taken at their word."""
+    return float(2 * probability[mask].sum() / max(mask.sum() + probability.sum(), 1))
 
 
 def _decisive(probability: np.ndarray, usual_volume: float) -> np.ndarray:
