@@ -11,8 +11,8 @@ from atlasfuse.pipeline.learning import Learning
 from atlasfuse.pipeline.plan import Plan
 from atlasfuse.refine.corrector import Corrector
 
-# So short a training that even these few phantoms get a network.
-BRIEF = {"steps": {"refine": {"correct": {"network_patches": 100}}}}
+# With a limit this low, even these few phantoms get a network.
+BRIEF = {"steps": {"refine": {"correct": {"network_patches": 400}}}}
 
 
 @pytest.fixture(scope="module")

@@ -145,9 +145,7 @@ def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -
             found = estimate.organs[organ]
             return found, _expected_dice(found.values > 0.5, found.values)
         near = Surroundings(scene, organ)
-        features = near.features(near.open)
-        odds = np.array([trees.log_odds(features) for trees in chosen])
-        shares = sigmoid(odds).mean(axis=0)
+        shares = _mean_probability(chosen, near.features(near.open))
         if corrector.network and part is None and organ in corrector.models:
             odds = corrector.network.log_odds(as_inputs(near.channels()), organ)
             shares += _NETWORK_SHARE * (sigmoid(np.take(odds, near.open)) - shares)
@@ -163,6 +161,10 @@ def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -
     ):
         corrected[organ], confidence[organ] = result
     return Posterior(estimate.grid, corrected, joint=False, confidence=confidence)
+
+
+def _mean_probability(models: Sequence[Trees], features: np.ndarray) -> np.ndarray:
+    return np.mean([sigmoid(trees.log_odds(features)) for trees in models], axis=0)
 
 
 def _expected_dice(mask: np.ndarray, probability: np.ndarray) -> float:

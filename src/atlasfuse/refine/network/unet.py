@@ -1,6 +1,7 @@
 """A small U-Net that redraws one organ at a time. All organs share it, but for its biases."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ _LEVELS = [level for level, _ in _LAYERS]
 _WIDTHS = [width for _, width in _LAYERS]
 _STRIDE = 2 ** max(_LEVELS)
 # A large organ is taken in slabs, to bound the memory.
-_SLAB_VOXELS, _HALO = 1_200_000, 8
+_SLAB_VOXELS, _HALO = 800_000, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +55,13 @@ class Network:
         slabs = []
         for start in range(0, len(padded), step):
             first = max(start - _HALO, 0)
-            results = self._forward(padded[first : start + step + _HALO], organ)[1]
-            slabs.append(self._decide(results[-1])[start - first :][:step])
+            _, last = deque(self._forward(padded[first : start + step + _HALO], organ), 1).pop()
+            slabs.append(self._decide(last)[start - first :][:step])
         return np.concatenate(slabs)[: shape[0], : shape[1], : shape[2]]
 
     def gradients(self, inputs: np.ndarray, organ: int, loss: Loss) -> list[np.ndarray]:
         """In the order of `parameters`, for a patch whose sides can be halved at every level."""
-        sources, results = self._forward(inputs, organ)
+        sources, results = zip(*self._forward(inputs, organ), strict=True)
         slope = np.pad(loss(self._decide(results[-1])), 1)
         head = np.append(slope.ravel() @ results[-1].reshape(slope.size, -1), slope.sum())
         gradient = slope[..., None] * self.head[:-1]
@@ -78,19 +79,18 @@ class Network:
                 gradient = layers.plus_doubled(skipped[level - 1], gradient, 1 / 8)
         return [*weights[::-1], *biases[::-1], head]
 
-    def _forward(self, inputs: np.ndarray, organ: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    def _forward(self, inputs: np.ndarray, organ: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """What each convolution reads, and what it gives."""
         values, before = np.pad(inputs, [(1, 1)] * 3 + [(0, 0)]), 0
-        sources, results, skipped = [], [], {}
+        skipped = {}
         for level, weights, biases in zip(_LEVELS, self.weights, self.biases, strict=True):
             if level > before:
                 skipped[before], values = values, layers.halved(values, 1 / 8)
             elif level < before:
-                values = layers.plus_doubled(skipped[level], values, 1.0)
-            sources.append(values)
-            values, before = layers.convolve(values, weights, biases[0] + biases[organ], 0.0), level
-            results.append(values)
-        return sources, results
+                values = layers.plus_doubled(skipped.pop(level), values, 1.0)
+            result = layers.convolve(values, weights, biases[0] + biases[organ], 0.0)
+            yield values, result
+            values, before = result, level
 
     def _decide(self, last: np.ndarray) -> np.ndarray:
         odds = last.reshape(-1, last.shape[3]) @ self.head[:-1] + self.head[-1]
