@@ -9,6 +9,7 @@ from stacks import dice
 from atlasfuse.core.geometry import Grid, Volume
 from atlasfuse.core.posterior import OrganMap, Posterior
 from atlasfuse.evaluate.flags import flag_organs
+from atlasfuse.refine.astray import emptied_if_astray
 from atlasfuse.refine.audit import audit_atlas, doubts
 from atlasfuse.refine.corrector import correct, draw_examples, train_corrector
 from atlasfuse.refine.derivatives import derivatives_at
@@ -126,6 +127,19 @@ def test_confidence_ranks_the_true_dice():
     assert np.abs(np.subtract(estimated, true)).mean() < 0.08
     lost = replace(new[0][0].estimates[0], organs={1: new[0][0].estimates[0].organs[1]})
     assert correct(replace(new[0][0], estimates=[lost] * 2), corrector).confidence[2] == 0
+
+
+@pytest.mark.parametrize(
+    ("level", "best", "is_kept"), [(2, 0.4, False), (2, 0.9, True), (12, 0.4, True)]
+)
+def test_only_doubtful_organs_that_run_off_the_scan_are_emptied(level, best, is_kept):
+    organs = {
+        organ: OrganMap(GRID.whole, np.float32(ball((level, *centre[1:]), 5)))
+        for organ, centre in CENTRES.items()
+    }
+    result = emptied_if_astray(Posterior(GRID, organs, False, {1: best, 2: 0.2}))
+    assert result.labels().any() == is_kept
+    assert result.confidence[1] == (best if is_kept else 0)
 
 
 def test_bad_atlases_are_named():

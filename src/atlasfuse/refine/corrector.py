@@ -20,6 +20,7 @@ from atlasfuse.core.posterior import OrganMap, Posterior, sigmoid
 from atlasfuse.core.resample import blur
 from atlasfuse.core.threads import map_in_threads
 from atlasfuse.refine import PARTS
+from atlasfuse.refine.astray import emptied_if_astray
 from atlasfuse.refine.evidence import Evidence, box_of
 from atlasfuse.refine.features import Scene, Surroundings
 from atlasfuse.refine.network.patches import Block, as_inputs, cut_block
@@ -160,7 +161,7 @@ def correct(evidence: Evidence, corrector: Corrector, part: int | None = None) -
         scene.organs, map_in_threads(correct_organ, scene.organs), strict=True
     ):
         corrected[organ], confidence[organ] = result
-    return Posterior(estimate.grid, corrected, joint=False, confidence=confidence)
+    return emptied_if_astray(Posterior(estimate.grid, corrected, False, confidence))
 
 
 def _mean_probability(models: Sequence[Trees], features: np.ndarray) -> np.ndarray:
