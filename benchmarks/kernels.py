@@ -4,7 +4,7 @@
 
 Each kernel is timed inside a real job on one thread. Its work is counted by formula, as the
 operations or the bytes that the method needs. The limits are a float32 matrix product, and a copy
-that stays in the second cache. The vector share is of the compiled code's arithmetic, on x86.
+that stays in the second-level cache. The vector share is of the code's arithmetic, on x86.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python benchmarks/many_atlases.py SCAN SHEET --atlases 40
 
 The sheet's other scans, which must be NIfTI files, are repeated with small shifts. Such copies
-serve for time and memory, not for accuracy. The stages' costs are those that Snakemake samples.
+serve for time and memory, not for accuracy.
 """
 
 import argparse
@@ -51,7 +51,6 @@ def main() -> None:
         methods = [word for method in options.method for word in ("--method", method)]
         how = ["--atlases", sheet, *methods, "-o", output, "--cores", 1]
         print(f"with preparing the atlases: {run_atlasfuse('segment', options.scan, *how)}")
-        print((output / "tables" / "costs_by_stage.md").read_text())
         for folder in sorted(output.glob("work/*/")):
             size = sum(file.stat().st_size for file in folder.rglob("*.npz"))
             print(f"{folder.name}: {size / 1e6:.1f} MB")
