@@ -3,6 +3,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from joint_fusion import fuse_with_ants
 from stacks import dice, noisy_stack, stack
 
 from atlasfuse.fuse.joint import disputed_voxels, joint_label_fusion
@@ -11,27 +12,13 @@ from atlasfuse.fuse.votes import majority_vote
 
 
 def test_matches_ants():
-    ants = pytest.importorskip("ants")
+    pytest.importorskip("ants")
     atlases, _ = noisy_stack(0)
     disputed = disputed_voxels(majority_vote(atlases))
-
-    def image(values):
-        return ants.from_numpy(values.astype(np.float32))
-
-    theirs = ants.joint_label_fusion(
-        image(atlases.target),
-        image(disputed),
-        [image(one) for one in atlases.images],
-        label_list=[image(one + 1) for one in atlases.labels],
-        beta=2,
-        rho=0.1,
-        usecor=True,
-        rad=2,
-        r_search=3,
-    )
+    theirs, _ = fuse_with_ants(atlases)
     ours = joint_label_fusion(atlases).labels()
     assert disputed.sum() > 500
-    assert np.mean(ours[disputed] == theirs["segmentation"].numpy()[disputed] - 1) >= 0.995
+    assert np.mean(ours[disputed] == theirs[disputed]) >= 0.995
     assert np.mean(ours[disputed] == majority_vote(atlases).labels()[disputed]) < 0.97
 
 

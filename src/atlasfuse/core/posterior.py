@@ -22,6 +22,14 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
+def scale_odds(
+    probability: np.ndarray, times: float | np.floating, over: float | np.floating = 1
+) -> np.ndarray:
+    """The probabilities whose odds are `times / over` those given."""
+    weighed = probability * times
+    return weighed / (weighed + (1 - probability) * over)
+
+
 @dataclass(frozen=True, eq=False)
 class OrganMap:
     """float32 values inside a box of a grid; zero everywhere else."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from atlasfuse.core.boxes import label_boxes
 from atlasfuse.core.geometry import Volume
-from atlasfuse.core.posterior import OrganMap, Posterior, sigmoid
+from atlasfuse.core.posterior import OrganMap, Posterior, scale_odds, sigmoid
 from atlasfuse.core.resample import blur
 from atlasfuse.core.threads import map_in_threads
 from atlasfuse.refine import PARTS
@@ -75,10 +75,8 @@ def draw_examples(evidence: Evidence, labels: Volume) -> dict[int, Examples]:
         near = Surroundings(scene, organ)
         if not len(near.open):
             return None
-        shuffled, mask = (
-            np.random.default_rng(organ).permutation(near.open),
-            truth[near.box] == organ,
-        )
+        shuffled = np.random.default_rng(organ).permutation(near.open)
+        mask = truth[near.box] == organ
         voxels, block = shuffled[:_VOXELS_PER_SCAN], cut_block(near.channels(), mask, shuffled)
         return Examples(near.features(voxels), np.take(mask, voxels), len(shuffled), block)
 
@@ -187,6 +185,5 @@ def _decisive(probability: np.ndarray, usual_volume: float) -> np.ndarray:
         doubt = 1 - (candidates**2).sum() / expected
         expected *= (1 + 0.15 * doubt) * (usual_volume / expected) ** (0.7 * doubt)
         threshold = np.clip(candidates[-np.clip(int(expected), 1, len(candidates))], 0.15, 0.6)
-    weighed = smooth * (1 - threshold)
-    shifted = weighed / (weighed + (1 - smooth) * threshold)
+    shifted = scale_odds(smooth, 1 - threshold, threshold)
     return (np.rint(np.clip(shifted, 0, 1) * 255) / 255).astype(np.float32)

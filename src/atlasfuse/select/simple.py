@@ -9,7 +9,7 @@ import numpy as np
 from atlasfuse.core.atlases import NO_DATA, WarpedAtlases
 from atlasfuse.core.boxes import label_boxes
 from atlasfuse.core.geometry import Box
-from atlasfuse.core.posterior import OrganMap, sigmoid
+from atlasfuse.core.posterior import OrganMap, scale_odds, sigmoid
 
 _MOST_EM_STEPS = 20
 # The prior may outvote several atlases, but not all of them.
@@ -86,8 +86,7 @@ def balanced(prior: np.ndarray) -> np.ndarray:
     """
 
     def scaled(values: np.ndarray, log_factor: float) -> np.ndarray:
-        weighed = values * np.float32(np.exp(log_factor))
-        return weighed / (weighed + (1 - values))
+        return scale_odds(values, np.float32(np.exp(log_factor)))
 
     if not prior.size:
         return prior
