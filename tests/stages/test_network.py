@@ -3,8 +3,8 @@ import pytest
 from scipy import ndimage
 from stacks import dice
 from test_refine import scan
+from threadpoolctl import threadpool_limits
 
-from atlasfuse.core.threads import limit_threads
 from atlasfuse.files.store import load, save
 from atlasfuse.refine.corrector import Corrector, correct, draw_examples, train_corrector
 from atlasfuse.refine.features import Scene, Surroundings
@@ -87,9 +87,10 @@ def test_too_little_data_trains_no_network(examples):
     assert train_corrector(examples, [0, 1, 2] * 2, 24000).network is None
 
 
-def test_threads_do_not_change_the_training(examples):
+def test_threads_do_not_change_the_training(examples, monkeypatch):
     heads = []
-    for threads in (3, 1):
-        limit_threads(threads)
-        heads.append(train_network([(1, one[1].block) for one in examples], 12).head)
+    for threads in ("3", "1"):
+        monkeypatch.setenv("ATLASFUSE_THREADS", threads)
+        with threadpool_limits(1):
+            heads.append(train_network([(1, one[1].block) for one in examples], 12).head)
     np.testing.assert_array_equal(*heads)

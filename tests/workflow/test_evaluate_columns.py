@@ -73,7 +73,8 @@ def test_the_api_gives_the_workflows_labels(study, subjects, preset):
     segmenter = Segmenter(atlases, preset)
     for method in ("mv", "jlf", FULL):
         found = segmenter.segment(sitk.ReadImage(subjects[0]["image"]), method)
-        assert np.mean(voxels(found) != voxels(result(study.output, "phantom001", method))) < 1e-4
+        expected = result(study.output, "phantom001", method)
+        np.testing.assert_array_equal(voxels(found), voxels(expected))
 
 
 def test_work_and_logs_are_safe_to_delete(study):

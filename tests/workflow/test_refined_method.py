@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from runs import atlasfuse, dice, read_table, result, voxels, write_table, write_yaml
+from threadpoolctl import threadpool_limits
 
 from atlasfuse import Segmenter
 from atlasfuse.files.store import load
@@ -45,11 +46,12 @@ def test_a_moved_library_segments_without_training_again(subjects, segmented):
     assert float(liver["confidence"]) == pytest.approx(true_dice, abs=0.08)
 
 
-def test_the_api_learns_the_same(subjects, preset, segmented):
+def test_the_api_learns_the_same_whatever_threads_blas_has(subjects, preset, segmented):
     pairs = [[sitk.ReadImage(row[key]) for key in ("image", "labels")] for row in subjects]
-    ours = voxels(Segmenter(pairs[:4], preset, BRIEF).segment(pairs[4][0]))
+    with threadpool_limits(2, "blas"):
+        ours = voxels(Segmenter(pairs[:4], preset, BRIEF).segment(pairs[4][0]))
     theirs = voxels(result(segmented[0] / "out", subjects[4]["subject"], "refined"))
-    assert np.mean(ours != theirs) < 1e-4
+    np.testing.assert_array_equal(ours, theirs)
 
 
 def test_with_too_few_atlases_it_says_so_and_fuses(subjects, preset, tmp_path):
