@@ -6,12 +6,13 @@ from test_refine import scan
 from threadpoolctl import threadpool_limits
 
 from atlasfuse.files.store import load, save
-from atlasfuse.refine.corrector import Corrector, correct, draw_examples, train_corrector
+from atlasfuse.refine.corrector import Corrector, correct
 from atlasfuse.refine.features import Scene, Surroundings
 from atlasfuse.refine.network import layers, unet
 from atlasfuse.refine.network.patches import as_inputs, cut_block, draw_patch
 from atlasfuse.refine.network.training import train_network
 from atlasfuse.refine.network.unet import INPUTS, Network
+from atlasfuse.refine.training import draw_examples, train_corrector
 
 
 @pytest.mark.parametrize("shape", [(1, 3, 4), (5, 2, 7)])

@@ -1,3 +1,5 @@
+import weakref
+from copy import deepcopy
 from dataclasses import replace
 
 import lightgbm
@@ -11,10 +13,11 @@ from atlasfuse.core.posterior import OrganMap, Posterior
 from atlasfuse.evaluate.flags import flag_organs
 from atlasfuse.refine.astray import emptied_if_astray
 from atlasfuse.refine.audit import audit_atlas, doubts
-from atlasfuse.refine.corrector import correct, draw_examples, train_corrector
+from atlasfuse.refine.corrector import correct
 from atlasfuse.refine.derivatives import derivatives_at
 from atlasfuse.refine.evidence import Evidence
 from atlasfuse.refine.maps import FARTHEST, distance_to, smooth_within_edges
+from atlasfuse.refine.training import draw_examples, train_corrector
 from atlasfuse.refine.trees import fit_trees
 
 GRID = Grid((24, 24, 44), np.eye(4))
@@ -37,6 +40,23 @@ def scan(seed, error=2.0):
     image = np.uint8(80 + 60 * (truth > 0) + random.normal(0, 8, GRID.shape))
     estimate = Posterior(GRID, organs, joint=True)
     return Evidence(image, image, [estimate, estimate]), Volume(truth, GRID.affine)
+
+
+def test_a_large_library_is_not_held_whole():
+    drawn, features, blocks = draw_examples(*scan(0)), [], []
+
+    def library():
+        for _ in range(150):
+            examples = deepcopy(drawn)
+            features.append(weakref.ref(examples[1].features))
+            blocks.append(weakref.ref(examples[1].block))
+            yield examples
+        assert sum(held() is not None for held in features) <= 2
+        assert 40 <= sum(held() is not None for held in blocks) <= 42
+
+    corrector, (evidence, truth) = train_corrector(library(), [0, 1, 2] * 50, 0), scan(9)
+    assert len(blocks) == 150
+    assert dice(correct(evidence, corrector).labels() == 1, truth.data == 1) > 0.9
 
 
 @pytest.mark.parametrize("seed", range(3))

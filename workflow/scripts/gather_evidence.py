@@ -4,7 +4,7 @@ from atlasfuse.files.store import load, save
 from atlasfuse.methods import bind
 from atlasfuse.pipeline.job import start
 from atlasfuse.pipeline.reading import registered_atlases
-from atlasfuse.refine.corrector import draw_examples
+from atlasfuse.refine.training import draw_examples
 
 inputs, params, outputs = start(snakemake)
 target, estimate = load(inputs.target, Volume), load(inputs.previous, Posterior)

@@ -18,8 +18,9 @@ from atlasfuse.fuse.per_organ import fuse_by_step
 from atlasfuse.methods import Stage, bind, step_named
 from atlasfuse.prepare.scans import prepare_image, prepare_labels
 from atlasfuse.refine import FEWEST_ATLASES, split_into_parts
-from atlasfuse.refine.corrector import Corrector, correct, draw_examples, train_corrector
+from atlasfuse.refine.corrector import Corrector, correct
 from atlasfuse.refine.evidence import Evidence
+from atlasfuse.refine.training import draw_examples, train_corrector
 from atlasfuse.register.pair import Registration, Scan, most_alike, register_pair
 from atlasfuse.register.warp import RegisteredAtlas, warp_atlases
 from atlasfuse.settings import Settings
@@ -55,10 +56,10 @@ class AtlasSet:
 
     def corrector(self, stage: Stage) -> Corrector:
         if stage not in self._correctors:
-            examples = [
+            examples = (
                 draw_examples(self._evidence_of_member(stage, position), labels)
                 for position, (_, labels) in enumerate(self.members)
-            ]
+            )
             patches = stage.step.get("network_patches", 0)
             self._correctors[stage] = train_corrector(examples, self._parts, patches)
         return self._correctors[stage]
