@@ -1,17 +1,16 @@
 """The library's front door, for programs that have no use for the workflow."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
-from threadpoolctl import threadpool_limits
 
 from atlasfuse.core.geometry import Volume, scaling
 from atlasfuse.core.organs import to_label_values, to_numbers
+from atlasfuse.core.threads import computing_as_a_job
 from atlasfuse.errors import InputError
 from atlasfuse.files.examine import digest, intensity_problem
 from atlasfuse.files.formats.itk import grid_of
@@ -29,16 +28,6 @@ Image = np.ndarray | sitk.Image
 Spacing = float | Sequence[float] | None
 
 
-@contextmanager
-def _computing_as_a_job() -> Iterator[None]:
-    """BLAS and OpenMP on one thread, since the count changes their sums and so what is learned."""
-    # The limit holds only for what is loaded by now, and this loads SciPy's BLAS and OpenMP.
-    import sklearn.cluster  # noqa: F401
-
-    with threadpool_limits(1):
-        yield
-
-
 class Segmenter:
     """Atlases, prepared once, that segment any number of scans in memory.
 
@@ -47,7 +36,7 @@ class Segmenter:
     in the same order. `config` takes the keys of a config file.
     """
 
-    @_computing_as_a_job()
+    @computing_as_a_job()
     def __init__(
         self,
         atlases: Iterable[Sequence[Any]],
@@ -66,7 +55,7 @@ class Segmenter:
             sorted(pairs, key=lambda pair: digest(pair[0].data)), self.settings
         )
 
-    @_computing_as_a_job()
+    @computing_as_a_job()
     def segment(self, scan: Image, method: str | None = None, spacing: Spacing = None) -> Image:
         """The atlases' label values on the scan's own grid, as the kind of image that it is."""
         method = method or self.settings["method"][0]

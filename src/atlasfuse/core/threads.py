@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -20,6 +21,16 @@ def limit_threads(count: int) -> None:
     single = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
     os.environ.update(dict.fromkeys(single, "1"))
     threadpool_limits(1)
+
+
+@contextmanager
+def computing_as_a_job() -> Iterator[None]:
+    """BLAS and OpenMP on one thread, since the count changes their sums and so what is learned."""
+    # The limit holds only for what is loaded by now, and this loads SciPy's BLAS and OpenMP.
+    import sklearn.cluster  # noqa: F401
+
+    with threadpool_limits(1):
+        yield
 
 
 def map_in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
