@@ -1,10 +1,12 @@
 """Dice and cost of `refined` on every cohort, as a user gets them from `init`, `train`, `segment`.
 
 python benchmarks/cohorts.py DATA FOLDER [--cohorts NAME ...] [--atlases 1 3 5 all] [--effort E]
+                             [--folds 3]
 
 DATA has a folder with a `subjects.tsv` for each cohort. Every third scan of a sheet, from the
 first, is a target, and training never sees it. Of the others, an even sample are the atlases and
-the rest are unlabelled. A row that is finished is kept in FOLDER, and not measured again.
+the rest are unlabelled. With `--folds 3`, every scan takes its turn as a target. A run that is
+finished is kept in FOLDER, and not measured again.
 """
 
 import argparse
@@ -28,10 +30,10 @@ XU_SLAB = {"abdomen": ["liver", "spleen", "right_kidney", "left_kidney"]}
 METHODS = ("jlf", "refined")
 
 
-def split(sheet: Path) -> tuple[list[Row], list[Row]]:
+def split(sheet: Path, fold: int = 0) -> tuple[list[Row], list[Row]]:
     """The targets, and the scans that training may see."""
     rows = read_sheet(sheet)
-    return rows[::3], [row for at, row in enumerate(rows) if at % 3]
+    return rows[fold::3], [row for at, row in enumerate(rows) if at % 3 != fold]
 
 
 def targets_of(run: Path, data: Path) -> list[Row]:
@@ -61,8 +63,9 @@ def scores_of(
     return pd.DataFrame(rows)
 
 
-def measure(sheet: Path, count: str, effort: str, folder: Path) -> dict[str, object]:
-    cohort, (targets, others) = sheet.parent.name, split(sheet)
+def measure(sheet: Path, fold: int, count: str, effort: str, folder: Path) -> dict[str, float]:
+    """The sizes and costs. The scores go to a file for each method."""
+    cohort, (targets, others) = sheet.parent.name, split(sheet, fold)
     size = len(others) if count == "all" else int(count)
     atlases = [others[(2 * at + 1) * len(others) // (2 * size)] for at in range(size)]
     unlabelled = [replace(row, labels=None) for row in others if row not in atlases]
@@ -74,17 +77,26 @@ def measure(sheet: Path, count: str, effort: str, folder: Path) -> dict[str, obj
     training = run_atlasfuse("train", folder / "training.tsv", "-o", library, *settings, *one_core)
     how = ("--atlases", library, "-o", output, *one_core, *(f"--method={one}" for one in METHODS))
     segmenting = run_atlasfuse("segment", folder / "targets.tsv", *how, may_fail=True)
-    row = {"cohort": cohort, "atlases": len(atlases), "unlabelled": len(unlabelled)}
     for method in METHODS:
         scores = scores_of(method, targets, output, preset, XU_SLAB.get(cohort, []))
         scores.to_csv(folder / f"{method}.tsv", sep="\t", index=False)
-        row[method] = scores.groupby("organ")["dsc"].mean().mean()
-    return row | {
-        "worst": scores.groupby("subject")["dsc"].mean().min(),
+    return {
+        "atlases": len(atlases),
+        "unlabelled": len(unlabelled),
         "train_cpu_min": training.cpu_s / 60,
         "scan_cpu_s": segmenting.cpu_s / len(targets),
         "peak_gb": max(training.peak_mb, segmenting.peak_mb) / 1024,
     }
+
+
+def summary(folders: list[Path]) -> dict[str, float]:
+    """The scores of all folds' targets together, and the largest of their sizes and costs."""
+    runs = pd.DataFrame(json.loads((folder / "row.json").read_text()) for folder in folders)
+    row = runs.max().to_dict()
+    for method in METHODS:
+        scores = pd.concat(pd.read_csv(folder / f"{method}.tsv", sep="\t") for folder in folders)
+        row[method] = scores.groupby("organ")["dsc"].mean().mean()
+    return row | {"worst": scores.groupby("subject")["dsc"].mean().min()}
 
 
 def main() -> None:
@@ -96,18 +108,21 @@ def main() -> None:
     parser.add_argument("--cohorts", nargs="+", default=[*SMALL_COHORTS, *PRESETS])
     parser.add_argument("--atlases", nargs="+", help="default: a curve for each small cohort")
     parser.add_argument("--effort", default="standard")
+    parser.add_argument("--folds", type=int, choices=(1, 2, 3), default=1)
     given, table = parser.parse_args(), []
     for cohort in given.cohorts:
         curve = ["1", "3", "5", "all"] if cohort in SMALL_COHORTS else ["all"]
         for count in given.atlases or curve:
-            folder = given.folder.absolute() / f"{cohort}-{count}-{given.effort}"
-            if not (kept := folder / "row.json").exists():
-                # The CPU time of a run that was resumed would be too low.
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir(parents=True)
-                sheet = given.data.absolute() / cohort / "subjects.tsv"
-                kept.write_text(json.dumps(measure(sheet, count, given.effort, folder)))
-            table.append(json.loads(kept.read_text()))
+            name = given.folder.absolute() / f"{cohort}-{count}-{given.effort}"
+            folders = [name, *(Path(f"{name}-fold{fold}") for fold in range(1, given.folds))]
+            for fold, folder in enumerate(folders):
+                if not (kept := folder / "row.json").exists():
+                    # The CPU time of a run that was resumed would be too low.
+                    shutil.rmtree(folder, ignore_errors=True)
+                    folder.mkdir(parents=True)
+                    sheet = given.data.absolute() / cohort / "subjects.tsv"
+                    kept.write_text(json.dumps(measure(sheet, fold, count, given.effort, folder)))
+            table.append({"cohort": cohort, **summary(folders)})
     print(pd.DataFrame(table).round(3).to_string(index=False))
 
 

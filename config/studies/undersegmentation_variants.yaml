@@ -1,4 +1,6 @@
 # As undersegmentation.yaml, with all eight models of the background, and STAPLE.
+# The poster has no mirrored atlases.
+mirror: false
 columns:
   - jlf
   - staple

@@ -159,6 +159,9 @@ def test_hundreds_of_organs_cost_what_a_slice_holds():
     network, _ = train_network(plan, lessons, [False])
     found = predict(network, sight, GRID.whole).labels()
     assert (found == labels)[found > 0].mean() > 0.95 and len(np.unique(found)) > 200
+    # However sure it is of an organ everywhere, the organ's map stays near its prior.
+    network.weights["organ_biases"][1] = 100
+    assert 4**3 < predict(network, sight, GRID.whole).organs[1].values.size < 12**3
 
 
 def test_training_repeats_with_more_threads_and_after_a_kill(tmp_path, monkeypatch, capsys):

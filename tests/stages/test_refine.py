@@ -8,7 +8,7 @@ from balls import CENTRES, GRID, ball, fused, scan, train
 from scipy import ndimage, stats
 from stacks import dice
 
-from atlasfuse.core.geometry import Volume
+from atlasfuse.core.geometry import Volume, box_shape
 from atlasfuse.core.labels import Labels
 from atlasfuse.core.posterior import OrganMap, Posterior
 from atlasfuse.refine.audit import Audit, audit_atlas, doubts, expected_dice
@@ -16,6 +16,7 @@ from atlasfuse.refine.corrector import correct, correct_atlas
 from atlasfuse.refine.decision import blend
 from atlasfuse.refine.derivatives import derivatives_at
 from atlasfuse.refine.forest import apply_forest, draw_examples, train_forest
+from atlasfuse.refine.leaders import Leaders, organs_of, scores_of, without
 from atlasfuse.refine.maps import FARTHEST, distance_to, smooth_within_edges
 from atlasfuse.refine.pieces import organs_in_pieces, without_strays
 from atlasfuse.refine.trees import fit_trees
@@ -197,3 +198,20 @@ def test_an_audit_is_of_whole_organs_and_respects_what_is_known_to_be_absent():
     }
     assert audits["operated"].dice == pytest.approx({1: 1, 2: 2 / 3})
     assert doubts(audits, ["shell", "core", "gland"], spacing=1) == [("undrawn", "has no gland")]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_leaders_among_the_others_match_a_sort(seed):
+    random, shape = np.random.default_rng(seed), (5, 6, 7)
+    leaders, scores = Leaders(3, shape), np.zeros((7, *shape), int)
+    for organ in random.permutation(range(1, 7)):
+        box = tuple(slice(random.integers(2), size - random.integers(3)) for size in shape)
+        # Each organ's scores differ from all others', and some are 0.
+        scores[organ][box] = random.integers(0, 4, box_shape(box)) * (16000 + organ)
+        leaders.enter(organ, box, scores[organ][box])
+    for organ in range(1, 7):
+        others = scores * (np.arange(7) != organ)[:, None, None, None]
+        order = np.argsort(-others, axis=0)[:2]
+        best, found = np.take_along_axis(others, order, 0), without(organ, leaders.entries)
+        np.testing.assert_array_equal(scores_of(found), best)
+        np.testing.assert_array_equal(organs_of(found), order * (best > 0))

@@ -17,6 +17,10 @@ _SHARES = (0.0, 0.35, 0.6, 1.0)
 _HEAD_START, _USUAL_BEST = 0.008, 0.35
 # A network that must learn every angle is still far from its best when it is tried.
 _USUAL_BEST_IF_SPINNING = 0.6
+# With more organs than this in the trial, chance matters less, and the head start shrinks.
+_FEW_ORGANS = 60
+# Further atlases cost much and add little once this many organs have been tried.
+_ENOUGH_ORGANS = 200
 # A few atlases say little about the extremes.
 _DOUBT_SCALES, _ERROR_SHARES = (0.5, 4), (0.4, 1)
 
@@ -46,10 +50,12 @@ def calibrate(
             for organ, dice in audit_atlas(result, labels).dice.items():
                 true[share].append(dice)
                 raw[share].append(result.confidence.get(organ, 0))
+        if len(true[0]) >= _ENOUGH_ORGANS:
+            break
     if not true[0]:
         return None
-    usual = usual_share(network)
-    best = max(shares, key=lambda share: fmean(true[share]) + _HEAD_START * (share == usual))
+    usual, head_start = usual_share(network), _HEAD_START * min(_FEW_ORGANS / len(true[0]), 1)
+    best = max(shares, key=lambda share: fmean(true[share]) + head_start * (share == usual))
     reached, expected, by_trees_alone = np.clip(
         [fmean(true[best]), fmean(raw[best]), fmean(true[0])], 0.001, 0.999
     )

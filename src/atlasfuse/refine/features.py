@@ -6,11 +6,11 @@ import numpy as np
 
 from atlasfuse.core.atlases import NO_DATA
 from atlasfuse.core.boxes import label_boxes
-from atlasfuse.core.geometry import bounding_box, box_shape, grow, overlap, placed_in
-from atlasfuse.core.posterior import OrganMap
+from atlasfuse.core.geometry import bounding_box, grow, placed_in
 from atlasfuse.kernels.filters import blur
 from atlasfuse.refine.derivatives import derivatives_at, values_at
 from atlasfuse.refine.evidence import Evidence
+from atlasfuse.refine.leaders import HIGHEST_SCORE, Leaders, organs_of, scores_of, without
 from atlasfuse.refine.maps import FARTHEST, distance_to, signed_distance, smooth_within_edges
 
 # Voxels on either side of an organ's boundary that may change.
@@ -29,11 +29,13 @@ class ScanMaps:
         self.aspect = estimate.grid.aspect
         self.smooth = [blur(evidence.target, sigma / self.aspect) for sigma in (0.7, 1.5, 3)]
         labels = estimate.labels()
-        self.closeness = {}
+        self.nearest, self.likeliest = Leaders(3, labels.shape), Leaders(2, labels.shape)
         for organ, box in label_boxes(labels).items():
             box = grow(box, estimate.grid.radii(FARTHEST), labels.shape)
             distance = distance_to(labels[box] == organ, self.aspect)
-            self.closeness[organ] = OrganMap(box, FARTHEST - distance)
+            self.nearest.enter(organ, box, 16 * (FARTHEST - distance))
+            found = estimate.organs[organ]
+            self.likeliest.enter(organ, found.box, HIGHEST_SCORE * found.values.clip(0, 1))
 
 
 class Surroundings:
@@ -66,9 +68,8 @@ class Surroundings:
         self._rank = np.cumsum(inside)
         self._median = int(np.searchsorted(self._rank, 0.5))
         self._typical = ((inside + 1e-5) / (inside + outside + 1e-4))[denoised]
-        self._rival = np.zeros_like(probability)
-        for other in self._others():
-            np.maximum(self._rival, self._map(0, other), out=self._rival)
+        (rival,) = without(organ, maps.likeliest.entries[:, *self.box])
+        self._rival = np.divide(scores_of(rival), HIGHEST_SCORE, dtype=np.float32)
 
     def features(self, voxels: np.ndarray) -> np.ndarray:
         """(features, n) as float32, at flat indices into the box."""
@@ -131,13 +132,6 @@ class Surroundings:
             usual = (fine * sure).sum() / sure.sum()
             yield from (fine, fine - middle, fine - usual, middle - usual)
 
-    def _others(self) -> list[int]:
-        return [
-            other
-            for other, near in self._maps.closeness.items()
-            if other != self._organ and all(box_shape(overlap(near.box, self.box)))
-        ]
-
     def _rivals(self) -> Iterator[np.ndarray]:
         yield from (self._rival, self._blur(self._rival, 1.5))
         yield self._within_edges(self._rival, reach=4, contrast=6)
@@ -159,13 +153,9 @@ class Surroundings:
 
     def _neighbours(self, voxels: np.ndarray) -> Iterator[np.ndarray]:
         """How close the two nearest other organs are, and which they are."""
-        first, second = np.zeros((2, len(voxels)), np.int32)
-        for other in self._others():
-            closeness = np.take(self._maps.closeness[other].within(self.box), voxels)
-            # One integer that sorts by closeness and carries the organ in its low half.
-            entry = np.where(closeness > 0, (16 * closeness).astype(np.int32) << 16 | other, 0)
-            first, second = np.maximum(first, entry), np.maximum(second, np.minimum(first, entry))
-        yield from (first >> 16, first & 0xFFFF, second >> 16, second & 0xFFFF)
+        nearest = self._maps.nearest.entries[:, *self.box].reshape(3, -1).take(voxels, axis=1)
+        for entries in without(self._organ, nearest):
+            yield from (scores_of(entries), organs_of(entries))
 
 
 def _histogram(intensities: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -33,8 +33,8 @@ _VOXELS_PER_SCAN, _VOXELS_PER_MODEL = 5000, 250_000
 _FEWEST_EXAMPLES = 30
 # In voxels. The trees decide each voxel by itself.
 _SMOOTHING = 0.6
-# One set of trees that is this near to 0 or 1 is hardly ever overruled by the others.
-_BEYOND_DOUBT = 0.02
+# A mean of the first one or two sets of trees that is this near to 0 or 1 is hardly ever overruled.
+_BEYOND_DOUBT = (0.02, 0.07)
 _PER_ORGAN = {"count": 130, "learning_rate": 0.11, "num_leaves": 20, "extra_trees": True}
 _FOR_ANY_ORGAN = {"count": 100, "learning_rate": 0.12, "num_leaves": 48}
 _BOOSTING: dict[str, Any] = {
@@ -117,7 +117,8 @@ def apply_forest(forest: Forest, evidence: Evidence, part: int | None = None) ->
             return estimate.organs[organ]
         near = Surroundings(maps, organ)
         features, probability = near.features(near.undecided), near.core.astype(np.float32)
-        probability.ravel()[near.undecided] = _mean_share([*own, *shared], features)
+        sets = [*own[:1], *shared, *own[1:]]
+        probability.ravel()[near.undecided] = _mean_share(sets, features)
         return OrganMap(near.box, blur(probability, _SMOOTHING / maps.aspect))
 
     corrected = zip(maps.organs, map_in_threads(correct_organ, maps.organs), strict=True)
@@ -125,12 +126,14 @@ def apply_forest(forest: Forest, evidence: Evidence, part: int | None = None) ->
 
 
 def _mean_share(sets: Sequence[Trees], features: np.ndarray) -> np.ndarray:
-    """Most voxels are beyond doubt, and for those the first set's word is enough."""
-    share = sigmoid(sets[0].log_odds(features))
-    doubted = np.flatnonzero((share > _BEYOND_DOUBT) & (share < 1 - _BEYOND_DOUBT))
-    features = features.take(doubted, axis=1)
-    share[doubted] += sum(sigmoid(trees.log_odds(features)) for trees in sets[1:])
-    share[doubted] /= len(sets)
+    """Most voxels are beyond doubt, and for those the word of the first sets is enough."""
+    share, doubted = np.zeros(features.shape[1], np.float32), np.arange(features.shape[1])
+    for done, trees in enumerate(sets):
+        mean = (done * share[doubted] + sigmoid(trees.log_odds(features))) / (done + 1)
+        share[doubted] = mean
+        if done < len(_BEYOND_DOUBT):
+            kept = np.flatnonzero(np.minimum(mean, 1 - mean) > _BEYOND_DOUBT[done])
+            doubted, features = doubted[kept], features.take(kept, axis=1)
     return share
 
 

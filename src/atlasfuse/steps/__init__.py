@@ -38,11 +38,11 @@ FUSE = _step("fuse", "fuse", 1, compress=True)
 REGULARIZE = _step("fuse", "regularize", 1, compress=True)
 
 GATHER_EVIDENCE = _step("refine", "gather_evidence", 2, Keep.NEVER)
-DRAW_EXAMPLES = _step("refine", "draw_examples", 2, Keep.BRIEFLY)
+DRAW_EXAMPLES = _step("refine", "draw_examples", 3, Keep.BRIEFLY)
 TRAIN_CORRECTOR = _step(
-    "refine", "train_corrector", 3, Keep.LASTING, compress=True, is_training=True
+    "refine", "train_corrector", 4, Keep.LASTING, compress=True, is_training=True
 )
-REFINE = _step("refine", "refine", 3, compress=True)
+REFINE = _step("refine", "refine", 4, compress=True)
 AUDIT_ATLAS = _step("refine", "audit_atlas", 2, Keep.NEVER, is_training=True)
 
 INSPECT_SCAN = _step("judge", "inspect_scan", 1, compress=True)

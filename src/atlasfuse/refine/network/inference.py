@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 import torch
 
-from atlasfuse.core.geometry import Box, Grid, box_shape, relative_to, union
+from atlasfuse.core.boxes import label_boxes
+from atlasfuse.core.geometry import Box, Grid, box_shape, grow, relative_to, union
 from atlasfuse.core.posterior import OrganMap, Posterior
 from atlasfuse.core.threads import map_in_threads
 from atlasfuse.refine.mixing import mix
@@ -17,8 +19,8 @@ from atlasfuse.refine.network.scans import Sight
 from atlasfuse.refine.network.unet import UNet, build
 
 _FAINTEST = 0.02
-# With hundreds of organs, a slice is searched only for those that the atlases put this near to it.
-_MOST_CANDIDATES, _NEAR_SLICES = 96, 3
+# With more organs than a patch tells apart, each is sought this many pixels beyond its prior's box.
+_REACH = 4
 
 
 def predict(network: Network, sight: Sight, box: Box) -> Posterior:
@@ -26,61 +28,65 @@ def predict(network: Network, sight: Sight, box: Box) -> Posterior:
     plan, wanted = network.plan, sight.image.grid.crop(box)
     grid = view_grid(sight, plan)
     grid = grid.crop(grid.box_around(wanted.corners()))
+    sought = _where_sought(sight, plan, grid)
     with repeatable():
         model = build(plan, network.weights)
-        views = [_predict_view(model, plan, sight, grid, view) for view in range(plan.views)]
+        views = [_predict_view(model, plan, sight, grid, sought, at) for at in range(plan.views)]
     return mix(views, [1] * plan.views, sight.image.grid)
 
 
-def _predict_view(model: UNet, plan: NetworkPlan, sight: Sight, grid: Grid, view: int) -> Posterior:
-    axes, shape = np.roll(grid.affine[:3, :3], -view, axis=1), np.roll(grid.shape, -view)
+def _where_sought(sight: Sight, plan: NetworkPlan, grid: Grid) -> dict[int, Box]:
+    boxes = dict.fromkeys(range(1, plan.organ_count + 1), grid.whole)
+    if plan.organ_count >= plan.candidates:
+        own = Grid(sight.prior.organs.shape[:3], sight.prior.affine)
+        boxes = {
+            organ: grow(grid.box_around(own.crop(box).corners()), grid.radii(_REACH), grid.shape)
+            for organ, box in label_boxes(np.moveaxis(sight.prior.organs, -1, 0)).items()
+        }
+    return {organ: box for organ, box in boxes.items() if all(box_shape(box))}
+
+
+def _predict_view(
+    model: UNet, plan: NetworkPlan, sight: Sight, grid: Grid, sought: dict[int, Box], view: int
+) -> Posterior:
+    axes, back = np.roll(grid.affine[:3, :3], -view, axis=1), np.roll(range(3), view)
+    rolled = {organ: box[view:] + box[:view] for organ, box in sought.items()}
     multiple = 2 ** (len(plan.widths) - 1)
-    padded = tuple(int(-(-size // multiple) * multiple) for size in shape[1:])
-    first_slice = axes[:, 1:] @ np.indices(padded).reshape(2, -1) + grid.affine[:3, 3:]
     shifts = np.outer(plan.offsets, axes[:, 0] / np.linalg.norm(axes[:, 0]))
     levels = np.tile(GREY_LEVELS, (plan.channels, 1))
-    back = np.roll(range(3), view)
 
     def predict_slice(level: int) -> list[tuple[int, OrganMap]]:
-        points = first_slice + level * axes[:, :1]
+        here = {one: box[1:] for one, box in rolled.items() if box[0].start <= level < box[0].stop}
+        if not here:
+            return []
+        window, organs = union(here.values()), np.array([0, *here])
+        padded = [-(-size // multiple) * multiple for size in box_shape(window)]
+        corner = axes @ [level, *(side.start for side in window)] + grid.affine[:3, 3]
+        points = axes[:, 1:] @ np.indices(padded).reshape(2, -1) + corner[:, None]
         image = slices_at(sight.image, to_indices(sight.image.affine, points), shifts, levels)
-        organs, prior = _prior_of_slice(sight, plan, points, _NEAR_SLICES * axes[:, :1])
-        shares = _shares(
-            model, plan, image.reshape(*padded, -1), prior.reshape(-1, *padded), organs
-        )
-        shares = shares[:, : shape[1], : shape[2]]
-        is_seen = shares > _FAINTEST
-        rows, columns = is_seen.any(axis=2), is_seen.any(axis=1)
-        found = []
-        for seat in np.flatnonzero(rows[1:].any(axis=1)) + 1:
-            box = (slice(level, level + 1), _span(rows[seat]), _span(columns[seat]))
-            values = (shares[seat, *box[1:]] * is_seen[seat, *box[1:]])[None]
-            piece = OrganMap(tuple(box[axis] for axis in back), values.transpose(back))
-            found.append((int(organs[seat]), piece))
+        prior = _prior_of(organs, sight, plan, points).reshape(-1, *padded)
+        shares, found = _shares(model, plan, image.reshape(*padded, -1), prior, organs), []
+        for (organ, box), values in zip(here.items(), shares[1:], strict=True):
+            within = values[relative_to(box, window)][None]
+            piece = OrganMap((slice(level, level + 1), *box), within * (within > _FAINTEST))
+            if (piece := piece.trimmed()).values.size:
+                turned_back = tuple(piece.box[axis] for axis in back)
+                found.append((organ, OrganMap(turned_back, piece.values.transpose(back))))
         return found
 
-    pieces = map_in_threads(predict_slice, range(shape[0] if all(shape) else 0))
+    pieces = map_in_threads(predict_slice, range(grid.shape[view]))
     return Posterior(grid, _joined(piece for found in pieces for piece in found), joint=True)
 
 
-def _prior_of_slice(
-    sight: Sight, plan: NetworkPlan, points: np.ndarray, reach: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The candidates, and their priors as (candidates, points)."""
-    prior, seats = sight.prior, np.arange(plan.organ_count + 1)
-
-    def sample(where: np.ndarray) -> np.ndarray:
-        values = np.zeros((min(len(seats), _MOST_CANDIDATES), where.shape[1]), np.float32)
-        prior_at(prior.organs, prior.weights, to_indices(prior.affine, where), seats, values)
-        return values
-
-    if len(seats) <= plan.candidates:
-        return seats, sample(points)
-    seats[1:] = UNSEATED
-    values = sample(points)
-    sample(np.hstack([points[:, ::7] - reach, points[:, 3::7] + reach]))
-    organs = np.argsort(seats)[np.count_nonzero(seats == UNSEATED) :]
-    return organs, values[: len(organs)]
+def _prior_of(
+    organs: np.ndarray, sight: Sight, plan: NetworkPlan, points: np.ndarray
+) -> np.ndarray:
+    """(organs, points)."""
+    prior, seats = sight.prior, np.full(plan.organ_count + 1, UNSEATED)
+    seats[organs] = range(len(organs))
+    values = np.zeros((len(organs), points.shape[1]), np.float32)
+    prior_at(prior.organs, prior.weights, to_indices(prior.affine, points), seats, values)
+    return values
 
 
 def _shares(
@@ -90,20 +96,14 @@ def _shares(
     images, priors, candidates = (
         torch.from_numpy(array)[None].to(device()) for array in (image, prior, organs)
     )
-    turns = range(plan.turns)
-    total = torch.zeros_like(priors[0])
+    views = []
     with torch.no_grad(), computing():
-        for turn in turns:
+        for turn in range(plan.turns):
             turned = priors.rot90(turn, (2, 3)) if turn else priors
             logits = model(images.rot90(turn, (1, 2)).contiguous(), turned.flatten(2), candidates)
             shares = logits[0].float().softmax(dim=0).view(turned.shape[1:])
-            total.add_(shares.rot90(-turn, (1, 2)) if turn else shares, alpha=1 / len(turns))
-    return total.cpu().numpy()
-
-
-def _span(is_hit: np.ndarray) -> slice:
-    hits = np.flatnonzero(is_hit)
-    return slice(int(hits[0]), int(hits[-1]) + 1)
+            views.append(shares.rot90(-turn, (1, 2)) if turn else shares)
+    return reduce(torch.add, views).div_(len(views)).cpu().numpy()
 
 
 def _joined(pieces: Iterable[tuple[int, OrganMap]]) -> dict[int, OrganMap]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from atlasfuse.core.geometry import Volume
 from atlasfuse.core.posterior import Posterior
+from atlasfuse.refine.leaders import Leaders, organs_of, scores_of
 from atlasfuse.refine.mixing import weighted_mean
 
 # The fusion is the better estimate, but the plain vote also shows where single atlases disagree.
@@ -29,18 +30,14 @@ class Prior:
         """From estimates on one grid, of which the first is the best."""
         grid = estimates[0].grid
         numbers = sorted({organ for estimate in estimates for organ in estimate.organs})
-        organs = np.zeros((2, *grid.shape), np.min_scalar_type(max(numbers, default=0)))
-        weights = np.zeros((2, *grid.shape), np.uint8)
+        leaders = Leaders(2, grid.shape)
         shares = [_WEIGHT_OF_FIRST_ESTIMATE, *[1] * (len(estimates) - 1)]
         for organ in numbers:
             mean = weighted_mean([estimate.organs.get(organ) for estimate in estimates], shares)
-            weight = np.rint(255 * np.sqrt(mean.values.clip(0, 1))).astype(np.uint8)
-            is_first, is_second = (weight > held[mean.box] for held in weights)
-            for (first, second), new in ((organs, organs.dtype.type(organ)), (weights, weight)):
-                np.copyto(second[mean.box], new, where=is_second)
-                np.copyto(second[mean.box], first[mean.box], where=is_first)
-                np.copyto(first[mean.box], new, where=is_first)
-        return Prior(np.stack(list(organs), -1), np.stack(list(weights), -1), grid.affine)
+            leaders.enter(organ, mean.box, np.rint(255 * np.sqrt(mean.values.clip(0, 1))))
+        entries = np.moveaxis(leaders.entries, 0, -1)
+        organs = organs_of(entries).astype(np.min_scalar_type(max(numbers, default=0)), "C")
+        return Prior(organs, scores_of(entries).astype(np.uint8, "C"), grid.affine)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,10 +46,9 @@ class UNet(nn.Module):
         # Pixels stay ahead of channels, or the gradients would be reordered on their way back.
         pixels = features.permute(0, 2, 3, 1).flatten(1, 2)
         organs = functional.embedding(candidates, self.organ_vectors)
-        vectors = torch.cat([self.trust.expand(count, 1, -1), organs], dim=1)
-        trust, logits = (pixels @ vectors.mT).mT.contiguous().tensor_split([1], dim=1)
         biases = functional.embedding(candidates, self.organ_biases[:, None])
-        return logits + biases + priors * (_FIRST_TRUST + trust)
+        logits = torch.baddbmm(biases, organs, pixels.mT)
+        return logits.addcmul_(priors, _FIRST_TRUST + (pixels @ self.trust.T).mT)
 
 
 class _Residual(nn.Module):
