@@ -1,5 +1,6 @@
 import weakref
 from copy import deepcopy
+from types import SimpleNamespace
 
 import lightgbm
 import numpy as np
@@ -11,6 +12,7 @@ from stacks import dice
 from atlasfuse.core.geometry import Volume, box_shape
 from atlasfuse.core.labels import Labels
 from atlasfuse.core.posterior import OrganMap, Posterior
+from atlasfuse.refine import calibration
 from atlasfuse.refine.audit import Audit, audit_atlas, doubts, expected_dice
 from atlasfuse.refine.corrector import correct, correct_atlas
 from atlasfuse.refine.decision import blend
@@ -215,3 +217,20 @@ def test_the_leaders_among_the_others_match_a_sort(seed):
         best, found = np.take_along_axis(others, order, 0), without(organ, leaders.entries)
         np.testing.assert_array_equal(scores_of(found), best)
         np.testing.assert_array_equal(organs_of(found), order * (best > 0))
+
+
+@pytest.mark.parametrize(("enough", "share", "tried"), [(200, 0.35, 3), (4, 0, 2)])
+def test_a_network_that_gains_nothing_is_kept_only_after_a_small_trial(
+    monkeypatch, enough, share, tried
+):
+    asked = []
+
+    def as_fused(network, sight, evidence, bodies):
+        asked.append(sight)
+        return evidence.fusion
+
+    monkeypatch.setattr(calibration, "by_network", as_fused)
+    monkeypatch.setattr(calibration, "_ENOUGH_ORGANS", enough)
+    network = SimpleNamespace(plan=SimpleNamespace(spins=False))
+    assert calibration.calibrate(map(scan, range(3)), {}, 2, network, [])[0] == share
+    assert len(asked) == tried

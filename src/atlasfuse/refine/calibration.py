@@ -17,10 +17,9 @@ _SHARES = (0.0, 0.35, 0.6, 1.0)
 _HEAD_START, _USUAL_BEST = 0.008, 0.35
 # A network that must learn every angle is still far from its best when it is tried.
 _USUAL_BEST_IF_SPINNING = 0.6
-# With more organs than this in the trial, chance matters less, and the head start shrinks.
-_FEW_ORGANS = 60
-# Further atlases cost much and add little once this many organs have been tried.
-_ENOUGH_ORGANS = 200
+# A trial of this many organs needs no further atlas, and leaves little to chance. The network must
+# then gain this much Dice, to pay for its time.
+_ENOUGH_ORGANS, _LEAST_GAIN = 200, 0.002
 # A few atlases say little about the extremes.
 _DOUBT_SCALES, _ERROR_SHARES = (0.5, 4), (0.4, 1)
 
@@ -54,8 +53,9 @@ def calibrate(
             break
     if not true[0]:
         return None
-    usual, head_start = usual_share(network), _HEAD_START * min(_FEW_ORGANS / len(true[0]), 1)
-    best = max(shares, key=lambda share: fmean(true[share]) + head_start * (share == usual))
+    is_enough = len(true[0]) >= _ENOUGH_ORGANS
+    favoured, head_start = (0, _LEAST_GAIN) if is_enough else (usual_share(network), _HEAD_START)
+    best = max(shares, key=lambda share: fmean(true[share]) + head_start * (share == favoured))
     reached, expected, by_trees_alone = np.clip(
         [fmean(true[best]), fmean(raw[best]), fmean(true[0])], 0.001, 0.999
     )

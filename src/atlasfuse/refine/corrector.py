@@ -53,7 +53,7 @@ class Corrector:
 def correct(scan: FusedScan, corrector: Corrector) -> Posterior:
     """An organ that was not found has a confidence of 0."""
     evidence, share, found = scan.evidence, corrector.network_share, None
-    if corrector.network and share:
+    if corrector.network:
         found = by_network(corrector.network, scan.sight(), evidence, corrector.bodies)
     result, confidence = combine(evidence, found, share, corrector.forest), {}
     if calibration := corrector.calibration:

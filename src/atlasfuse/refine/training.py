@@ -87,7 +87,7 @@ def train_corrector(
     found = calibrate(tried, forest, _HELD_OUT_PART, first_round, bodies)
     untried = _SHARE_WITHOUT_TREES if network and not forest else usual_share(network)
     share, calibration = found or (untried, None)
-    return Corrector(forest, network, share, sorted(organs), bodies, calibration)
+    return Corrector(forest, network if share else None, share, sorted(organs), bodies, calibration)
 
 
 def _train_network(
