@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 _MOST_LESSONS, _MOST_LESSON_BYTES = 100, 1.6e9
 # The last part is the smallest.
 _HELD_OUT_PART, _MOST_HELD_OUT = PARTS - 1, 5
-# The network's share beside the plain fusion: with one atlas, and in labelling other scans.
-_SHARE_WITHOUT_TREES = 0.6
+# The network's share beside the plain fusion. With more of it in the labels of other scans, it
+# would learn its own mistakes.
+_SHARE_WITH_ONE_ATLAS, _SHARE_IN_TEACHING = 0.8, 0.6
 _EFFORT_OF_WARM_START = 0.15
 
 
@@ -85,7 +86,7 @@ def train_corrector(
         forest = train_forest((drawn or {} for drawn in atlases.examples), atlases.parts)
     tried = ((scan, atlases.labels[at]) for at in held_out if (scan := atlases.fused[at]))
     found = calibrate(tried, forest, _HELD_OUT_PART, first_round, bodies)
-    untried = _SHARE_WITHOUT_TREES if network and not forest else usual_share(network)
+    untried = _SHARE_WITH_ONE_ATLAS if network and not forest else usual_share(network)
     share, calibration = found or (untried, None)
     return Corrector(forest, network if share else None, share, sorted(organs), bodies, calibration)
 
@@ -111,7 +112,7 @@ def _train_network(
         taught = []
         for sight, scan in others:
             found = by_network(network, sight, scan.evidence, bodies)
-            result = combine(scan.evidence, found, _SHARE_WITHOUT_TREES, {})
+            result = combine(scan.evidence, found, _SHARE_IN_TEACHING, {})
             taught.append(Lesson(sight, result.labels(scan.image.grid)))
         return taught
 
