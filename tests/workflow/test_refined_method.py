@@ -1,5 +1,7 @@
 """The learned method: training, libraries, and that a target's labels teach it nothing."""
 
+import gc
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -7,6 +9,7 @@ from runs import atlasfuse, dice, read_table, result, voxels, write_table, write
 from threadpoolctl import threadpool_limits
 
 from atlasfuse import Segmenter
+from atlasfuse.core.atlases import WarpedAtlases
 from atlasfuse.errors import InputError
 from atlasfuse.formats.archive import load
 from atlasfuse.refine.corrector import Corrector
@@ -64,6 +67,20 @@ def test_the_api_loads_a_library_and_trains_nothing(subjects, segmented, monkeyp
     ours = voxels(segmenter.segment(sitk.ReadImage(subjects[4]["image"])))
     theirs = voxels(result(segmented[0] / "out", subjects[4]["subject"], "refined"))
     np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_scan_s_arrays_do_not_wait_for_the_garbage_collector(subjects, segmented):
+    def held():
+        return sum(type(one) is WarpedAtlases for one in gc.get_objects())
+
+    segmenter = Segmenter.load(segmented[0] / "library")
+    gc.disable()
+    try:
+        before = held()
+        segmenter.segment(sitk.ReadImage(subjects[4]["image"]), "jlf")
+        assert held() == before
+    finally:
+        gc.enable()
 
 
 def test_one_atlas_and_unlabelled_scans_make_a_library_without_a_confidence(

@@ -52,6 +52,7 @@ class AtlasesInMemory:
         evidence = [chain.inspection, *chain.scale] if is_judged and chain.scale else []
         judged_by = [memory.value(task) for task in evidence]
         self._lasting |= {name: memory.known[name] for name in memory.lasting - chain.scan.names}
+        memory.close()
         if outcome.value is None:
             raise InputError("\n".join(finding.text for finding in outcome.findings))
         for finding in outcome.findings:

@@ -1,6 +1,7 @@
 """What a warm worker does for each kind of call, and what it remembers between calls."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ _remembered_bytes: dict[str, int] = {}
 
 
 def compute(task: Task) -> None:
-    _WarmEvaluator().outcome(task)
+    with closing(_WarmEvaluator()) as evaluator:
+        evaluator.outcome(task)
     for spent in task.jobs_before():
         if spent.step.keep is Keep.BRIEFLY:
             Path(str(spent.file)).unlink(missing_ok=True)
@@ -39,6 +41,7 @@ def deliver_scan(orders: Sequence[Order], anatomy: Anatomy) -> None:
             deliver_result(order, anatomy, order.due.file)
         except Exception as error:
             errors.append(error)
+    evaluator.close()
     if errors:
         raise errors[0]
 

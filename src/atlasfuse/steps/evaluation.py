@@ -67,6 +67,11 @@ class ThriftyEvaluator(Evaluator):
             self._latest[task.step] = task.name, outcome
         return outcome
 
+    def close(self) -> None:
+        """Some results refer back to it, so a scan's arrays would outlast the next scans."""
+        self._latest.clear()
+        self.known = {}
+
 
 class _OnDemand(Sequence[Any]):
     """Results that are read or computed at each access, so that few are in memory at once."""
