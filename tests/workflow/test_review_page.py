@@ -105,7 +105,9 @@ def ask(address, name, **query):
 def status_of(address, content=None):
     with pytest.raises(HTTPError) as refusal:
         fetch(address, content)
-    return refusal.value.code
+    # Left open, its socket would warn in whichever later test collects it.
+    with refusal.value as response:
+        return response.code
 
 
 def picture(page, pane=0):
