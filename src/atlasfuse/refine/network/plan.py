@@ -17,8 +17,8 @@ _MOST_CANDIDATES = 32
 # The training's distortions cover a turn of this many degrees.
 _TOLERATED_DEGREES = 20
 # The pixels that `standard` trains on, against the voxels on all the scans' organ boundaries.
-_BOUNDARY_VOXELS = (1e3, 1e4, 4e4, 1e5, 1e6, 1e7)
-_PIXELS = (1e6, 5e6, 30e6, 110e6, 300e6, 300e6)
+_BOUNDARY_VOXELS = (1e3, 1e4, 4e4, 1e5, 1e6)
+_PIXELS = (1e6, 5e6, 30e6, 110e6, 300e6)
 _FEWEST_STEPS, _STEPS_BEFORE_LARGER_BATCHES = 20, 4000
 
 
